@@ -4,6 +4,8 @@ package proc
 import (
 	"context"
 	"io"
+	"os"
+	"os/exec"
 	"time"
 
 	"github.com/dualring/dualring/internal/sandbox"
@@ -28,6 +30,8 @@ type Spec struct {
 	// Spool names a file that also gets standard output, with secrets redacted, and beside which the
 	// exit code is kept if the child ends by itself. Both are written even if we die first: see ReadSpool.
 	Spool string
+	// Secrets are values to redact from the spool, beyond those that Env gives away by name.
+	Secrets []string
 }
 
 // Result is how a child ended.
@@ -44,4 +48,30 @@ type Result struct {
 // a missing program) or for a cancelled context.
 type Runner interface {
 	Run(ctx context.Context, spec Spec) (Result, error)
+}
+
+// Confined returns a runner that gives the policy to every spec that has none.
+func Confined(r Runner, p *sandbox.Policy) Runner { return confined{r, p} }
+
+type confined struct {
+	runner Runner
+	policy *sandbox.Policy
+}
+
+func (c confined) Run(ctx context.Context, spec Spec) (Result, error) {
+	if spec.Sandbox == nil {
+		spec.Sandbox = c.policy
+	}
+	return c.runner.Run(ctx, spec)
+}
+
+// Interactive runs a program for the user, such as an editor or a browser, on our terminal.
+// What it leaves running is the user's, and is left alone. A non-zero exit is an error.
+func Interactive(ctx context.Context, argv ...string) error {
+	if len(argv) == 0 {
+		return errNoCommand
+	}
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd.Run()
 }
