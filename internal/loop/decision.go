@@ -1,0 +1,180 @@
+package loop
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dualring/dualring/internal/finding"
+)
+
+// Rule is a person's ruling on a stalemate.
+type Rule string
+
+// The rulings.
+const (
+	// Uphold sends the challenger's blockers to the coder.
+	Uphold Rule = "uphold"
+	// Dismiss lets the primary reviewer's pass stand.
+	Dismiss Rule = "dismiss"
+)
+
+// MaxNote is the longest note that a person may give.
+const MaxNote = 4000
+
+// Decision is what a person tells a run. Its parts can be combined.
+type Decision struct {
+	Cancel bool `json:"cancel,omitempty"`
+	// Continue lifts a suspension, accepts a draft, or reopens a run that has ended.
+	Continue bool   `json:"continue,omitempty"`
+	Note     string `json:"note,omitempty"`
+	// Blueprint is the hash of the next version.
+	Blueprint string `json:"blueprint,omitempty"`
+	Rule      Rule   `json:"rule,omitempty"`
+	// Limits replaces the run's limits.
+	Limits *Limits `json:"limits,omitempty"`
+	// Unattended marks a draft that froze because nobody was there to ask.
+	Unattended bool `json:"unattended,omitempty"`
+}
+
+// Check says why the run cannot take the decision.
+func (d Decision) Check(s *State) error {
+	var stop Stop
+	if s.Stop != nil {
+		stop = *s.Stop
+	}
+	switch {
+	case d.Cancel && s.Next == End:
+		return errors.New("it has already ended")
+	case d.Cancel:
+		return nil
+	case len(d.Note) > MaxNote:
+		return fmt.Errorf("the note has %d bytes, and the limit is %d: put the rest in a revised blueprint", len(d.Note), MaxNote)
+	case d.Rule != "" && stop.Reason != ReasonStalemate:
+		return errors.New("it has no stalemate to rule on")
+	case stop.Cause == Converged && !s.AtRest() && (d.Note != "" || d.Blueprint != ""):
+		return errors.New("it is delivering its branch: resume it without changes, and then ask for a follow-up")
+	case !d.Continue:
+		return nil
+	case stop.Cause == Manual:
+		return errors.New("it was cancelled: start a new run, with --base set to its branch if you want its work")
+	case stop.Cause == Converged && d.Note == "" && d.Blueprint == "":
+		return errors.New("it has converged: ask for a follow-up with --note")
+	case stop.Reason == ReasonStalemate && d.Rule == "" && d.Note == "" && d.Blueprint == "":
+		return errors.New("its reviewers disagree: rule with --rule uphold or --rule dismiss")
+	}
+	after := *s
+	if d.Limits != nil {
+		after.Rules.Limits = *d.Limits
+	}
+	if gauge, capped := after.Past(1); capped && s.Next == End {
+		return fmt.Errorf("its cap on %s is used up (%s): raise it with --max-%s", gauge.Name, gauge.Text, gauge.Name)
+	}
+	return nil
+}
+
+func (Decision) answers(Action) bool { return true }
+
+func (d Decision) apply(m *machine) {
+	if d.Check(m.State) != nil {
+		return
+	}
+	if d.Cancel {
+		m.cancel(d)
+		return
+	}
+	if text := d.describe(m.State); text != "" {
+		m.tell(Note{Kind: NotePerson, Text: text, Decision: &d})
+	}
+	if d.Limits != nil {
+		m.Rules.Limits = *d.Limits
+	}
+	if d.Note != "" {
+		m.Memory.Guidance = last(append(m.Memory.Guidance, d.Note), guidanceKept)
+		m.Unheard = d.Rule != Dismiss
+	}
+	if d.Blueprint != "" {
+		m.Draft = d.Blueprint
+	}
+	switch {
+	case !d.Continue || !m.AtRest():
+	case m.Next == Approve:
+		m.do(Freeze)
+	default:
+		m.resume(d)
+	}
+}
+
+func (m *machine) cancel(d Decision) {
+	if m.Stop != nil && m.Stop.Cause != Suspended {
+		return // it is already on its way to another end
+	}
+	m.tell(Note{Kind: NotePerson, Text: "a person cancelled the run", Decision: &d})
+	stopping := m.Stop != nil && !m.AtRest()
+	m.Stop = &Stop{Cause: Manual, Diagnosis: "A person cancelled the run."}
+	if !stopping {
+		m.Interrupted, m.WaitUntil = m.Seq, time.Time{}
+		m.do(Halt)
+	}
+}
+
+// resume restarts the breakers' counts, and never the steps or the spend.
+func (m *machine) resume(d Decision) {
+	stop := *m.Stop
+	m.Stop, m.Retry, m.Reopenings, m.Outer.Rejections = nil, Retry{}, 0, 0
+	m.Inner = Inner{Turns: m.Inner.Turns, Blocked: m.Inner.Blocked}
+	switch {
+	case stop.Cause == Converged:
+		m.Trees.Passed, m.Trees.Green, m.Trees.Part = "", "", ""
+		m.Memory, m.Outer, m.Refactored = Memory{Guidance: m.Memory.Guidance}, Outer{}, false
+		m.enter(PhaseGreen)
+		m.call(Code)
+	case d.Rule == Dismiss && m.Draft == "" && m.Trees.Current == m.Trees.Green:
+		m.passed()
+	case stop.Reason == ReasonStalemate:
+		if d.Rule != Dismiss {
+			m.Memory.Feedback = m.Outer.Dispute.Blockers
+		}
+		m.Outer.Dispute = Dispute{}
+		m.snapshot(Code)
+	case stop.Resume == Prepare:
+		m.do(Prepare)
+	case stop.Resume == Ask && m.Outer.Purpose != PurposeEscalation && m.Trees.Current != m.Trees.Green:
+		m.snapshot(Judge)
+	default:
+		// A person may have edited the workspace in the meantime.
+		m.snapshot(stop.Resume)
+	}
+}
+
+func (d Decision) describe(s *State) string {
+	var parts []string
+	if d.Blueprint != "" {
+		parts = append(parts, "supplied a blueprint")
+	}
+	if d.Note != "" {
+		parts = append(parts, fmt.Sprintf("noted %q", finding.Clip(d.Note, 200)))
+	}
+	if d.Rule != "" {
+		parts = append(parts, fmt.Sprintf("ruled to %s the challenger's blockers", d.Rule))
+	}
+	if d.Limits != nil {
+		after := *s
+		after.Rules.Limits = *d.Limits
+		for i, gauge := range after.Gauges() {
+			if was := s.Gauges()[i]; was.Text != gauge.Text {
+				parts = append(parts, fmt.Sprintf("changed the cap on %s (%s, now %s)", gauge.Name, was.Text, gauge.Text))
+			}
+		}
+	}
+	switch {
+	case len(parts) > 0:
+		return "a person " + strings.Join(parts, ", and ")
+	case d.Unattended || !d.Continue || !s.AtRest():
+		return ""
+	case s.Next == Approve:
+		return "a person accepted the blueprint"
+	}
+	return "a person resumed the run"
+}

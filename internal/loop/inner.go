@@ -1,0 +1,198 @@
+package loop
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/dualring/dualring/internal/finding"
+)
+
+// Inner is the inner ring's count of how it is going. It starts anew with each pass through the ring.
+type Inner struct {
+	Turns int   `json:"turns,omitempty"`
+	Best  Score `json:"best,omitzero"`
+	// Stalled counts turns since the last progress, and Repeats each fingerprint's turns among them.
+	Stalled int            `json:"stalled,omitempty"`
+	Repeats map[string]int `json:"repeats,omitempty"`
+	// Escalated counts escalations by fingerprint.
+	Escalated map[string]int `json:"escalated,omitempty"`
+	// Failing is the subjects that failed when the tests last ran, and Deferred those set aside.
+	Failing  []string `json:"failing,omitempty"`
+	Deferred []string `json:"deferred,omitempty"`
+	// Blocked is the coder's reason for giving up on its last turn.
+	Blocked string `json:"blocked,omitempty"`
+}
+
+func (e Coded) apply(m *machine) {
+	m.charge(e.Spent)
+	if e.Failure != nil {
+		m.retry("coder", *e.Failure, Code)
+		return
+	}
+	m.Retry = Retry{}
+	m.Steps.Inner++
+	m.Inner.Turns++
+	m.Inner.Blocked = e.Blocked
+	m.Memory.Expected = nil
+	m.mapTests(e.Tests)
+	text := fmt.Sprintf("the coder finished a %s turn", m.Phase)
+	if e.Blocked != "" {
+		text = "the coder says that it is blocked: " + e.Blocked
+	}
+	m.tell(Note{Kind: NoteTurn, Text: text, Turn: &Turn{Phase: m.Phase, HooksLive: e.HooksLive, FoldedBytes: e.FoldedBytes}})
+	m.snapshot(Judge)
+}
+
+// mapTests takes the coder's mapping, unless RED has frozen it.
+func (m *machine) mapTests(tests map[string][]string) {
+	if m.Phase != PhaseRed && m.Proof == ProofRed {
+		return
+	}
+	for _, id := range m.Contract.Rated {
+		if len(tests[id]) == 0 {
+			continue
+		}
+		if m.Mapping == nil {
+			m.Mapping = map[string][]string{}
+		}
+		m.Mapping[id] = tests[id]
+	}
+}
+
+func (m *machine) afterTurn() {
+	switch {
+	case m.Phase == PhaseRefactor && (m.Inner.Blocked != "" || m.Trees.Current == m.Trees.Passed):
+		m.dropRefactor("the coder left the code as it was")
+	case m.Inner.Blocked != "":
+		m.escalate("blocked", "the coder is blocked: "+m.Inner.Blocked)
+	default:
+		m.do(Judge)
+	}
+}
+
+// unchanged is the loop's own guard. No gate setting can make an empty diff converge.
+var unchanged = finding.Finding{
+	Gate: "change", Severity: finding.Blocker, Rule: "no-change",
+	Detail:     "Nothing has changed.",
+	Suggestion: "Edit the files to do what is asked, or answer that you are blocked.",
+}
+
+func (e Judged) apply(m *machine) {
+	m.charge(e.Spent)
+	if e.Tree != m.Trees.Current {
+		m.do(Judge)
+		return
+	}
+	m.Trees.Judged = e.Tree
+	if e.Broken != "" {
+		m.suspend(ReasonEnvironment, Judge, "The gates cannot judge, and no coder could help: "+e.Broken, "")
+		return
+	}
+	if e.Score.Tier == finding.TierGreen && e.Tree == m.Trees.Start() {
+		e.Score, e.Findings = Score{finding.TierDeep, 1}, []finding.Finding{unchanged}
+		e.Fingerprints, e.Subjects = []string{unchanged.Fingerprint()}, []string{unchanged.Subject()}
+	}
+	if !m.Trees.BestScore.Beats(e.Score) {
+		m.Trees.Best, m.Trees.BestScore = e.Tree, e.Score
+	}
+	switch {
+	case e.Score.Tier != finding.TierGreen:
+		m.red(e)
+	case m.Phase == PhaseRed:
+		m.freezeTests(e)
+	default:
+		m.Trees.Green = e.Tree
+		m.tell(Note{Kind: NoteGates, Text: "the gates are green", Tree: e.Tree, Score: &e.Score})
+		m.fold()
+		m.ask(PurposeReview, m.Rules.Reviewer)
+	}
+}
+
+func (m *machine) freezeTests(e Judged) {
+	m.Trees.Frozen, m.Trees.Part, m.Reopened = e.RedTree, "", false
+	m.tell(Note{Kind: NoteAccepted, Text: "the new tests fail without the change, and are frozen", Tree: e.RedTree})
+	m.Memory = Memory{Guidance: m.Memory.Guidance, Feedback: m.Memory.Feedback, Expected: e.Findings}
+	m.enter(PhaseGreen)
+	if e.RedTree != e.Tree {
+		// The folder already holds product work, which may be enough.
+		m.do(Judge)
+		return
+	}
+	m.call(Code)
+}
+
+func (m *machine) red(e Judged) {
+	m.tell(Note{
+		Kind: NoteGates, Tree: e.Tree, Score: &e.Score, Findings: e.Findings[:min(len(e.Findings), 3)],
+		Text: "the gates are red: " + Count(e.Score.Blockers, "blocker"),
+	})
+	m.tally(e.Findings)
+	switch {
+	case m.Phase == PhaseRefactor:
+		m.dropRefactor("it turned the gates red")
+		return
+	case e.ReopenRed && m.canReopenRed():
+		m.reopenRed(e.Findings)
+		return
+	}
+	m.Memory.remember(Attempt{Step: m.Steps.Total(), Blockers: e.Score.Blockers, Findings: e.Findings})
+	if e.Score.Tier == finding.TierTests {
+		m.Inner.Failing = e.Subjects
+	}
+	if m.partIsDone(e) {
+		m.Trees.Part = e.Tree
+		m.Inner = Inner{Turns: m.Inner.Turns, Best: e.Score, Failing: e.Subjects}
+		m.tell(Note{Kind: NoteAccepted, Text: "the narrowed target passes: that tree is accepted, and the target widens", Tree: e.Tree})
+		m.call(Code)
+		return
+	}
+	m.measure(e)
+	m.breakers(e)
+}
+
+func (m *machine) partIsDone(e Judged) bool {
+	if len(m.Inner.Deferred) == 0 || e.Score.Tier != finding.TierTests || e.Partial {
+		return false
+	}
+	return len(m.targeted(e.Subjects)) == 0
+}
+
+// targeted returns the subjects that are not set aside.
+func (m *machine) targeted(subjects []string) []string {
+	return slices.DeleteFunc(slices.Clone(subjects), func(s string) bool { return slices.Contains(m.Inner.Deferred, s) })
+}
+
+func (m *machine) canReopenRed() bool { return m.Proof == ProofRed && m.Phase == PhaseGreen }
+
+const maxReopenings = 3
+
+func (m *machine) reopenRed(why []finding.Finding) {
+	m.Reopened = true
+	m.Reopenings++
+	m.Memory = Memory{Guidance: m.Memory.Guidance, Feedback: why}
+	m.enter(PhaseRed)
+	m.say(NoteBlueprint, "RED is reopened: the tests that it froze may be corrected")
+	if m.Reopenings > maxReopenings {
+		m.suspend(ReasonStuck, Code, fmt.Sprintf("The new tests were found wrong %d times: %s", m.Reopenings, firstOf(why)), "")
+		return
+	}
+	m.call(Code)
+}
+
+// Count is "1 blocker" or "2 blockers".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func firstOf(findings []finding.Finding) string {
+	if len(findings) == 0 {
+		return "no finding was given"
+	}
+	if blockers := finding.Blockers(findings); len(blockers) > 0 {
+		findings = blockers
+	}
+	return finding.Clip(findings[0].String(), 400)
+}

@@ -1,0 +1,76 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/dualring/dualring/internal/finding"
+)
+
+const (
+	// MaxFindings is how many findings of one judgment or review travel with the loop.
+	MaxFindings = 12
+	// attemptsKept is what an escalation sees. The coder sees one fewer.
+	attemptsKept = 3
+	guidanceKept = 5
+)
+
+// Attempt is what the gates said of one turn.
+type Attempt struct {
+	Step     int               `json:"step"`
+	Blockers int               `json:"blockers"`
+	Findings []finding.Finding `json:"findings"`
+}
+
+// Memory is all that passes from one turn to the next. Every part of it is bounded.
+type Memory struct {
+	// Guidance is a person's notes.
+	Guidance []string `json:"guidance,omitempty"`
+	// Revised is set until the gates are green on a revised blueprint.
+	Revised bool `json:"revised,omitempty"`
+	// Expected is how the mapped tests fail before the first turn.
+	Expected []finding.Finding `json:"expected,omitempty"`
+	// Feedback is the last review's findings, and Advice the last escalation's.
+	Feedback []finding.Finding `json:"feedback,omitempty"`
+	Advice   []finding.Finding `json:"advice,omitempty"`
+	Rollback *Rollback         `json:"rollback,omitempty"`
+	Attempts []Attempt         `json:"attempts,omitempty"`
+}
+
+func (memory *Memory) remember(attempt Attempt) {
+	memory.Attempts = last(append(memory.Attempts, attempt), attemptsKept)
+}
+
+func last[T any](items []T, n int) []T { return slices.Clone(items[max(len(items)-n, 0):]) }
+
+// fold ends a pass through the inner ring. All that the reviewer learns of it is how long it took.
+func (m *machine) fold() {
+	m.Outer.InnerTurns, m.Outer.Dispute = m.Inner.Turns, Dispute{}
+	m.Inner = Inner{}
+	m.Memory = Memory{Guidance: m.Memory.Guidance}
+}
+
+// Brief is what a coder is told besides the blueprint.
+type Brief struct {
+	Memory
+	Phase    Phase `json:"phase"`
+	Proof    Proof `json:"proof"`
+	Reopened bool  `json:"reopened,omitempty"`
+	// SetAside is how many failures the narrowed target leaves out.
+	SetAside  int    `json:"set_aside,omitempty"`
+	Complaint string `json:"complaint,omitempty"`
+}
+
+// Brief folds the run so far for the next coder turn.
+func (s *State) Brief() Brief {
+	brief := Brief{
+		Memory: s.Memory, Phase: s.Phase, Proof: s.Proof, Reopened: s.Reopened,
+		SetAside: len(s.Inner.Deferred), Complaint: s.Retry.Complaint,
+	}
+	brief.Attempts = last(s.Memory.Attempts, attemptsKept-1)
+	for i, attempt := range brief.Attempts {
+		brief.Attempts[i].Findings = slices.DeleteFunc(slices.Clone(attempt.Findings), func(f finding.Finding) bool {
+			return slices.Contains(s.Inner.Deferred, f.Subject())
+		})
+	}
+	return brief
+}

@@ -1,0 +1,204 @@
+// Package loop decides what a run does next. It is pure: no I/O, clock, randomness or Temporal.
+//
+// A State always holds one pending Action. The caller carries it out and hands what happened to
+// Step, which sets the next. A State survives JSON, and its size does not grow with the run.
+package loop
+
+import (
+	"time"
+
+	"github.com/dualring/dualring/internal/blueprint"
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/spend"
+	"github.com/dualring/dualring/internal/tree"
+)
+
+// Phase is the part of the loop that a run is in.
+type Phase string
+
+// The phases.
+const (
+	PhaseBaseline Phase = "baseline"
+	PhasePlan     Phase = "plan"
+	PhaseRed      Phase = "red"
+	PhaseGreen    Phase = "green"
+	PhaseRefactor Phase = "refactor"
+)
+
+// Action is what the caller must do next.
+type Action string
+
+// The actions, each with the event that answers it.
+const (
+	Prepare  Action = "prepare"  // Prepared
+	Plan     Action = "plan"     // Planned
+	Approve  Action = "approve"  // Decision
+	Freeze   Action = "freeze"   // Frozen
+	Code     Action = "code"     // Coded
+	Snapshot Action = "snapshot" // Snapshotted
+	Judge    Action = "judge"    // Judged
+	Ask      Action = "ask"      // Reviewed
+	Restore  Action = "restore"  // Restored
+	Wait     Action = "wait"     // Waited
+	Halt     Action = "halt"     // Halted
+	Deliver  Action = "deliver"  // Delivered
+	Await    Action = "await"    // Decision
+	End      Action = "end"      // none, though a Decision can reopen a converged or capped run
+)
+
+// Voice is an agent in a role.
+type Voice struct {
+	Name   string `json:"name"`
+	Family string `json:"family"`
+}
+
+// Rules are fixed when a run starts, except that a person may change the caps.
+type Rules struct {
+	Limits   Limits `json:"limits"`
+	TDD      bool   `json:"tdd"`
+	Refactor bool   `json:"refactor"`
+	Quick    bool   `json:"quick,omitempty"`
+	// Approve has a person accept the planner's blueprint before it freezes.
+	Approve     bool    `json:"approve,omitempty"`
+	Coder       Voice   `json:"coder"`
+	Reviewer    Voice   `json:"reviewer"`
+	Challengers []Voice `json:"challengers,omitempty"`
+}
+
+// Contract is what the loop needs to know of the frozen blueprint. The text stays in a file.
+type Contract struct {
+	Hash    string         `json:"hash"`
+	Version string         `json:"version"`
+	Kind    blueprint.Kind `json:"kind"`
+	// Rated is every use case and criterion, and Unmapped the criteria without a test.
+	Rated    []string `json:"rated"`
+	Unmapped []string `json:"unmapped,omitempty"`
+	// CriteriaHash changes when a revision changes what the tests must prove.
+	CriteriaHash string `json:"criteria_hash"`
+	VisualStrict bool   `json:"visual_strict,omitempty"`
+	// FailsOnBase says that every criterion maps to existing tests, and one of those fails on the base.
+	FailsOnBase bool `json:"fails_on_base,omitempty"`
+}
+
+// Proof is the path by which tests prove the work.
+type Proof string
+
+// The proofs.
+const (
+	ProofRed      Proof = "red"            // new tests failed before they froze
+	ProofExisting Proof = "existing-tests" // a mapped test already failed on the base
+	ProofQuick    Proof = "quick"          // a test written with the fix fails without it
+	ProofPreserve Proof = "preserve"       // all that passed still passes
+	ProofTests    Proof = "tests-only"     // product code is frozen, and the new tests are measured
+	ProofNone     Proof = "tdd-off"
+)
+
+// Trees are the snapshots that matter to the loop.
+type Trees struct {
+	Base tree.ID `json:"base"`
+	// Current is the latest snapshot of the coder's folder.
+	Current tree.ID `json:"current"`
+	// Frozen holds the frozen tests: the base, or the RED tree.
+	Frozen tree.ID `json:"frozen"`
+	// Part is an accepted part of the work, after a degrade.
+	Part tree.ID `json:"part,omitempty"`
+	// Shipped is what the run's branch holds, once it has converged.
+	Shipped tree.ID `json:"shipped,omitempty"`
+	// Judged is the last tree that the gates saw, and Green the last that they passed.
+	Judged tree.ID `json:"judged,omitempty"`
+	Green  tree.ID `json:"green,omitempty"`
+	// Passed has green gates, a valid pass and no open challenge.
+	Passed    tree.ID `json:"passed,omitempty"`
+	Best      tree.ID `json:"best,omitempty"`
+	BestScore Score   `json:"best_score,omitzero"`
+	// Restore is the pending restore's target.
+	Restore tree.ID `json:"restore,omitempty"`
+}
+
+// Steps counts coder turns and reviews.
+type Steps struct {
+	Inner int `json:"inner"`
+	Outer int `json:"outer"`
+}
+
+// Total is what the step cap limits.
+func (s Steps) Total() int { return s.Inner + s.Outer }
+
+// Branch is a delivery.
+type Branch struct {
+	Name   string `json:"name"`
+	Commit string `json:"commit"`
+}
+
+// State is all that a run knows.
+type State struct {
+	Rules Rules `json:"rules"`
+	// Seq numbers the pending action. An action that is done twice has one Seq.
+	Seq  int    `json:"seq"`
+	Next Action `json:"next"`
+	// Then follows a pending Snapshot or Wait.
+	Then      Action    `json:"then,omitempty"`
+	WaitUntil time.Time `json:"wait_until,omitzero"`
+	// Interrupted is the Seq of the action that a pending Halt stops.
+	Interrupted int   `json:"interrupted,omitempty"`
+	Phase       Phase `json:"phase"`
+
+	// Draft is the hash of a blueprint that waits to be frozen.
+	Draft    string   `json:"draft,omitempty"`
+	Contract Contract `json:"contract,omitzero"`
+	Proof    Proof    `json:"proof,omitempty"`
+	// Mapping is the coder's mapping of criteria to tests, on top of the blueprint's.
+	Mapping map[string][]string `json:"mapping,omitempty"`
+	// Reopened is set while RED runs again over product work, and Reopenings counts that.
+	Reopened   bool `json:"reopened,omitempty"`
+	Reopenings int  `json:"reopenings,omitempty"`
+	Refactored bool `json:"refactored,omitempty"`
+	// Unheard is set while no coder turn has started since a person's last note.
+	Unheard bool `json:"unheard,omitempty"`
+
+	Trees  Trees  `json:"trees"`
+	Inner  Inner  `json:"inner"`
+	Outer  Outer  `json:"outer"`
+	Memory Memory `json:"memory"`
+	Retry  Retry  `json:"retry,omitzero"`
+
+	Steps   Steps         `json:"steps"`
+	Usage   spend.Usage   `json:"usage"`
+	Worked  time.Duration `json:"worked"`
+	Tallies []Tally       `json:"tallies,omitempty"`
+
+	Stop *Stop `json:"stop,omitempty"`
+	// Branch is the converged branch, and Wip the branch of unfinished work.
+	Branch Branch `json:"branch,omitzero"`
+	Wip    Branch `json:"wip,omitzero"`
+}
+
+// Start returns a new run. blueprintHash is empty when the planner must write the blueprint.
+func Start(rules Rules, blueprintHash string) State {
+	if rules.Quick {
+		rules.Challengers, rules.Refactor = nil, false
+	}
+	return State{Rules: rules, Seq: 1, Next: Prepare, Phase: PhaseBaseline, Draft: blueprintHash}
+}
+
+// AtRest reports whether nothing happens until a person acts.
+func (s *State) AtRest() bool { return s.Next == Await || s.Next == End || s.Next == Approve }
+
+// Start is the tree that this stretch of work began from, and which it must change.
+func (t Trees) Start() tree.ID {
+	if t.Shipped != "" {
+		return t.Shipped
+	}
+	return t.Base
+}
+
+// Score is how far a tree got through the gates.
+type Score struct {
+	Tier     finding.Tier `json:"tier"`
+	Blockers int          `json:"blockers"`
+}
+
+// Beats reports whether a is progress over b: a deeper tier, or fewer blockers in the same one.
+func (a Score) Beats(b Score) bool {
+	return a.Tier > b.Tier || a.Tier == b.Tier && a.Blockers < b.Blockers
+}

@@ -1,0 +1,270 @@
+package loop
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dualring/dualring/internal/blueprint"
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/spend"
+)
+
+// Step applies an event that happened at the given time, sets s.Next, and returns what is worth
+// telling. An event that does not answer the pending action changes nothing.
+func Step(s *State, event Event, at time.Time) []Note {
+	if !event.answers(s.Next) {
+		return nil
+	}
+	m := machine{State: s, now: at}
+	event.apply(&m)
+	return m.notes
+}
+
+// machine is a State in the middle of one Step.
+type machine struct {
+	*State
+	now   time.Time
+	notes []Note
+}
+
+func (m *machine) tell(note Note) {
+	note.Step = m.Steps.Total()
+	m.notes = append(m.notes, note)
+}
+
+func (m *machine) say(kind NoteKind, format string, args ...any) {
+	m.tell(Note{Kind: kind, Text: fmt.Sprintf(format, args...)})
+}
+
+func (m *machine) do(action Action) {
+	m.Seq++
+	m.Next = action
+}
+
+func (m *machine) snapshot(then Action) {
+	m.Then = then
+	m.do(Snapshot)
+}
+
+// call is the only way to an agent, so that the caps are checked before every call.
+func (m *machine) call(action Action) {
+	gauge, capped := m.Past(1)
+	switch {
+	case m.Draft != "":
+		m.do(Freeze)
+	case capped:
+		m.terminate(gauge, action)
+	default:
+		m.Unheard = m.Unheard && action != Code
+		m.do(action)
+	}
+}
+
+// proceed takes up an action that was put off.
+func (m *machine) proceed(action Action) {
+	if action == Plan || action == Code || action == Ask {
+		m.call(action)
+		return
+	}
+	m.do(action)
+}
+
+func (m *machine) charge(spent Spent) {
+	m.Usage = m.Usage.Plus(spent.Usage)
+	m.Worked += spent.Worked
+}
+
+func (e Prepared) apply(m *machine) {
+	m.charge(e.Spent)
+	if e.Broken != "" {
+		m.Stop = &Stop{Cause: Refused, Reason: ReasonEnvironment, Diagnosis: e.Broken, Resume: Prepare}
+		m.do(End)
+		return
+	}
+	m.Trees = Trees{Base: e.Base, Current: e.Base, Frozen: e.Base}
+	m.say(NoteBaseline, "%s", e.Summary)
+	m.Phase = PhasePlan
+	m.call(Plan)
+}
+
+func (e Planned) apply(m *machine) {
+	m.charge(e.Spent)
+	if e.Failure != nil {
+		m.retry("planner", *e.Failure, Plan)
+		return
+	}
+	m.Retry, m.Draft = Retry{}, e.Hash
+	m.say(NoteBlueprint, "the planner wrote the blueprint")
+	if m.Rules.Approve {
+		m.do(Approve)
+		return
+	}
+	m.do(Freeze)
+}
+
+func (e Frozen) apply(m *machine) {
+	earlier := m.Contract
+	redStands := m.Proof == ProofRed && m.Phase != PhaseRed && earlier.CriteriaHash == e.Contract.CriteriaHash
+	m.Contract, m.Draft, m.Proof = e.Contract, "", m.proofFor(e.Contract)
+	m.Trees.Green, m.Trees.Passed, m.Trees.Part = "", "", ""
+	m.Outer, m.Retry = Outer{}, Retry{}
+	m.Memory = Memory{Guidance: m.Memory.Guidance, Expected: e.Failing, Revised: earlier.Hash != ""}
+	m.tell(Note{Kind: NoteBlueprint, Contract: &e.Contract,
+		Text: fmt.Sprintf("blueprint %s frozen (%s): %s", e.Contract.Version, e.Contract.Kind, m.Proof.Describe())})
+	if m.Proof == ProofRed && !redStands {
+		m.Mapping, m.Reopened = nil, m.Trees.Current != m.Trees.Base
+		m.enter(PhaseRed)
+	} else {
+		m.enter(PhaseGreen)
+	}
+	m.call(Code)
+}
+
+func (m *machine) proofFor(contract Contract) Proof {
+	switch {
+	case contract.Kind == blueprint.Tests:
+		return ProofTests
+	case !m.Rules.TDD:
+		return ProofNone
+	case !contract.Kind.NeedsFailingTest():
+		return ProofPreserve
+	case contract.FailsOnBase:
+		return ProofExisting
+	case m.Rules.Quick:
+		return ProofQuick
+	}
+	return ProofRed
+}
+
+// Describe says in a few words what the proof demands.
+func (p Proof) Describe() string {
+	return map[Proof]string{
+		ProofRed:      "new tests must fail first, and then pass",
+		ProofExisting: "a mapped test fails on the base, and must pass",
+		ProofQuick:    "a test written with the fix must fail without it",
+		ProofPreserve: "all that passed must still pass",
+		ProofTests:    "product code is frozen, and the new tests are measured",
+		ProofNone:     "TDD is off, so no test has to fail first",
+	}[p]
+}
+
+// enter starts a phase with a clean slate: progress in one says nothing of the next.
+func (m *machine) enter(phase Phase) {
+	m.Phase, m.Inner = phase, Inner{}
+	m.Trees.Best, m.Trees.BestScore = "", Score{}
+}
+
+func (e Snapshotted) apply(m *machine) {
+	m.charge(e.Spent)
+	changed := e.Tree != m.Trees.Current
+	m.Trees.Current = e.Tree
+	switch {
+	case m.Stop != nil:
+		m.do(Deliver)
+	case m.Draft != "":
+		m.do(Freeze)
+	case m.Then == Judge:
+		m.afterTurn()
+	case m.Then == Deliver && m.Unheard:
+		m.Trees.Passed = ""
+		m.enter(PhaseGreen)
+		m.call(Code)
+	case m.Then == Deliver && e.Tree == m.Trees.Passed:
+		m.Stop = &Stop{Cause: Converged}
+		m.do(Deliver)
+	case m.Then == Deliver, m.Then == Ask && changed:
+		// A verdict belongs to a tree, and this is another.
+		m.say(NoteGates, "the workspace changed after it was judged, so earlier verdicts are void")
+		m.Trees.Passed = ""
+		if m.Phase == PhaseRefactor {
+			m.Phase = PhaseGreen
+		}
+		m.do(Judge)
+	default:
+		m.proceed(m.Then)
+	}
+}
+
+// Retry counts the failed attempts at the pending call.
+type Retry struct {
+	Failures int `json:"failures,omitempty"`
+	Waits    int `json:"waits,omitempty"`
+	// Complaint tells the agent what was wrong with its last attempt.
+	Complaint string `json:"complaint,omitempty"`
+}
+
+const (
+	maxFailures = 3
+	// maxWaits bounds waits for a rate limit in a row. With no reset time they add up to over five hours.
+	maxWaits = 24
+	// maxWait covers a weekly limit.
+	maxWait = 8 * 24 * time.Hour
+)
+
+func (r *Retry) fail(failure spend.Failure) {
+	r.Failures++
+	r.Complaint = ""
+	if failure.Class == spend.Invalid || failure.Class == spend.TimedOut {
+		r.Complaint = finding.Clip(failure.Message, 2000)
+	}
+}
+
+// backoff is the pause after a failed attempt. Only a provider's fault heals with time.
+func (r *Retry) backoff(failure spend.Failure) time.Duration {
+	if failure.Class == spend.Transient {
+		return time.Duration(r.Failures*r.Failures) * 10 * time.Second
+	}
+	return 0
+}
+
+// retry answers a failed call. Neither a retry nor a wait is a step.
+func (m *machine) retry(who string, failure spend.Failure, again Action) {
+	if gauge, capped := m.Past(1); capped {
+		m.terminate(gauge, again)
+		return
+	}
+	switch failure.Class {
+	case spend.Capped:
+		m.terminate(m.fullestResource(), again)
+	case spend.Fatal:
+		m.suspend(ReasonAgent, again, fmt.Sprintf("The %s cannot run: %s", who, failure.Message), failure.Cure)
+	case spend.RateLimited:
+		m.awaitReset(who, failure, again)
+	default:
+		m.Retry.fail(failure)
+		if m.Retry.Failures >= maxFailures {
+			m.suspend(ReasonAgent, again, fmt.Sprintf("The %s failed %d times in a row: %s", who, maxFailures, failure.Message), failure.Cure)
+			return
+		}
+		m.say(NoteRetry, "the %s's attempt failed (%s), trying again: %s", who, failure.Class, failure.Message)
+		m.wait(m.Retry.backoff(failure), again)
+	}
+}
+
+func (m *machine) awaitReset(who string, failure spend.Failure, again Action) {
+	m.Retry.Waits++
+	pause := min(15*time.Second<<min(m.Retry.Waits, 6), 20*time.Minute)
+	if failure.ResetAt.After(m.now) {
+		pause = failure.ResetAt.Sub(m.now)
+	}
+	if m.Retry.Waits > maxWaits || pause > maxWait {
+		m.suspend(ReasonAgent, again, fmt.Sprintf("The %s's rate limit does not end soon: %s", who, failure.Message), failure.Cure)
+		return
+	}
+	m.say(NoteRetry, "the %s is rate-limited; waiting %s, at no cost in steps or time", who, pause.Round(time.Second))
+	m.wait(pause, again)
+}
+
+func (m *machine) wait(pause time.Duration, then Action) {
+	if pause <= 0 {
+		m.call(then)
+		return
+	}
+	m.WaitUntil, m.Then = m.now.Add(pause), then
+	m.do(Wait)
+}
+
+func (Waited) apply(m *machine) {
+	m.WaitUntil = time.Time{}
+	m.call(m.Then)
+}

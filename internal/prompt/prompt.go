@@ -1,0 +1,114 @@
+// Package prompt writes what agents are told, from the templates beside it.
+package prompt
+
+import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"regexp"
+	"strings"
+	"text/template"
+
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/loop"
+)
+
+// Placeholder stands for the reason in the coder's example of giving up, so that an agent which
+// echoes its prompt is not taken at that word.
+const Placeholder = "<why it cannot be done>"
+
+//go:embed templates
+var files embed.FS
+
+var templates = template.Must(template.New("").Funcs(template.FuncMap{
+	"fenced":      fenced,
+	"join":        func(items []string) string { return strings.Join(items, ", ") },
+	"indent":      func(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") },
+	"line":        func(f finding.Finding) string { return finding.Clip(f.String(), 400) },
+	"count":       loop.Count,
+	"placeholder": func() string { return Placeholder },
+}).ParseFS(files, "templates/*.md"))
+
+// fenced sets text apart between marks that it cannot itself contain.
+func fenced(name, text string) string {
+	sum := sha256.Sum256([]byte(text))
+	tag := fmt.Sprintf("%s-%x", name, sum[:6])
+	return fmt.Sprintf("<%s>\n%s\n</%[1]s>", tag, strings.TrimRight(text, "\n"))
+}
+
+var blankRuns = regexp.MustCompile(`\n{3,}`)
+
+func render(name string, data any) (string, error) {
+	var text strings.Builder
+	if err := templates.ExecuteTemplate(&text, name, data); err != nil {
+		return "", err
+	}
+	return blankRuns.ReplaceAllString(text.String(), "\n\n"), nil
+}
+
+// Planner asks for a blueprint.
+type Planner struct {
+	Task      string
+	Guidance  []string
+	Baseline  string
+	Complaint string
+}
+
+// Render returns the prompt.
+func (p Planner) Render() (string, error) { return render("planner.md", p) }
+
+// Goal is the frozen blueprint as both coder and reviewer see it.
+type Goal struct {
+	Blueprint string
+	Version   string
+	// Tests is the mapping of criteria to tests.
+	Tests map[string][]string
+	// Design is the path or address of the design reference, or "".
+	Design string
+}
+
+// Coder asks for one turn.
+type Coder struct {
+	Goal
+	loop.Brief
+	Unmapped []string
+}
+
+// Render returns the prompt.
+func (c Coder) Render() (string, error) { return render("coder.md", c) }
+
+// Reviewer asks for a review of one part of a diff.
+type Reviewer struct {
+	Goal
+	Purpose  loop.Purpose
+	Rated    []string
+	Guidance []string
+	// InnerTurns is all that a review learns of the inner ring.
+	InnerTurns  int
+	Refactoring bool
+	Warnings    []finding.Finding
+	// MoreWarnings is how many were left out of Warnings.
+	MoreWarnings int
+	Gaps         []string
+	TestChanges  []string
+	CanReopenRed bool
+	// Attempts and Blocked are for an escalation.
+	Attempts []loop.Attempt
+	Blocked  string
+	// Known is what the primary reviewer found, and Disputed the challengers' open blockers.
+	Known, Disputed []finding.Finding
+	Diff            string
+	Part, Parts     int
+	Complaint       string
+}
+
+// Render returns the prompt.
+func (r Reviewer) Render() (string, error) { return render("reviewer.md", r) }
+
+// QuickBlueprint is the blueprint of a quick run that was given none: the task is its one criterion.
+func QuickBlueprint(task string) (string, error) {
+	return render("quick.md", struct{ Line, Task string }{
+		finding.Clip(strings.Join(strings.Fields(task), " "), 300),
+		strings.ReplaceAll(strings.TrimSpace(task), "\n", "\n~ "),
+	})
+}

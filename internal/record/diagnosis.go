@@ -1,0 +1,64 @@
+package record
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/loop"
+)
+
+// Suggestion is a command for a person, and what it would do.
+type Suggestion struct {
+	Command string `json:"command"`
+	Purpose string `json:"purpose"`
+}
+
+// Title is the task's first line.
+func (s Spec) Title() string {
+	first, _, _ := strings.Cut(strings.TrimSpace(s.Task), "\n")
+	return finding.Clip(strings.TrimSpace(strings.TrimLeft(first, "# ")), 200)
+}
+
+// Why is the diagnosis without what to do next.
+func (r Record) Why() string {
+	why, _, _ := strings.Cut(r.Diagnosis, nextMark)
+	return why
+}
+
+const nextMark = "\nNext: "
+
+func diagnose(summary Summary, s *loop.State) (string, []Suggestion) {
+	resume := func(flags, purpose string) Suggestion {
+		return Suggestion{strings.TrimSpace(fmt.Sprintf("dualring resume %s %s", summary.RunID, flags)), purpose}
+	}
+	look := Suggestion{"dualring diff " + summary.RunID, "see the work"}
+	var why string
+	var next []Suggestion
+	if s.Stop != nil {
+		why = s.Stop.Diagnosis
+	}
+	switch cause(s) {
+	case loop.Converged:
+		why = "The gates are green and the review passed, both on the tree that " + summary.Branch + " holds."
+		next = []Suggestion{look, {"git merge " + summary.Branch, "take it"}}
+	case loop.StepCapped, loop.ResourceCapped:
+		next = []Suggestion{resume(fmt.Sprintf("--max-%s N", s.Stop.Reason), "go on under a higher cap"), look}
+	case loop.Manual:
+		next = []Suggestion{look}
+	case loop.Suspended, loop.Refused:
+		next = map[loop.Reason][]Suggestion{
+			loop.ReasonStuck:       {resume(`--note "…"`, "give guidance"), resume("--blueprint FILE", "revise the blueprint")},
+			loop.ReasonBlueprint:   {resume("--blueprint FILE", "supply the next version"), resume(`--note "…"`, "say why it is right as it is")},
+			loop.ReasonStalemate:   {resume("--rule uphold", "have the coder fix it"), resume("--rule dismiss", "let the pass stand")},
+			loop.ReasonAgent:       {resume("", "go on once that is fixed")},
+			loop.ReasonEnvironment: {resume("", "go on once that is fixed")},
+		}[s.Stop.Reason]
+	default:
+		why, next = "It is paused, and would next "+s.Next.Describe()+".", []Suggestion{resume("", "go on")}
+		if summary.Status == "running" {
+			why, next = "It is running, and has to "+s.Next.Describe()+".", []Suggestion{{"dualring watch " + summary.RunID, "follow it"}}
+		}
+	}
+	return fmt.Sprintf("%s%s%s, to %s.", why, nextMark, next[0].Command, next[0].Purpose), next
+}

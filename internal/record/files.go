@@ -1,0 +1,98 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// FormatVersion is the version of all that this package stores and prints.
+const FormatVersion = 1
+
+// WriteJSON replaces a file whole or not at all, and returns once it is on disk.
+func WriteJSON(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return writeFile(path, data)
+}
+
+func writeFile(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+// ReadJSON reads what WriteJSON wrote. The error for a missing file is fs.ErrNotExist.
+func ReadJSON(path string, into any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return damaged(path, err)
+	}
+	return nil
+}
+
+func damaged(path string, cause error) error {
+	return fmt.Errorf("%s is damaged (%w), so nothing was run; the run's branches and snapshots are untouched: restore the file from a backup, or remove the run with \"dualring clean --force\" and its id", path, cause)
+}
+
+// readVersioned looks at the version first, as a newer format may not decode at all.
+func readVersioned(path string, into any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return damaged(path, err)
+	}
+	var header struct {
+		FormatVersion int `json:"format_version"`
+	}
+	switch err := json.Unmarshal(data, &header); {
+	case err != nil:
+		return damaged(path, err)
+	case header.FormatVersion > FormatVersion:
+		return fmt.Errorf("%s has format version %d, and this dualring reads up to %d: use a newer dualring", path, header.FormatVersion, FormatVersion)
+	case header.FormatVersion < 1:
+		return damaged(path, errors.New("it has no format version"))
+	}
+	if err := json.Unmarshal(data, into); err != nil {
+		return damaged(path, err)
+	}
+	return nil
+}
+
+// appendLine starts with a line break too, so that a line cut off by a crash spoils only itself.
+func appendLine(path string, value any) error {
+	line, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, "\n%s\n", line)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// RemoveTree deletes a folder, even where tools have left read-only folders in it.
+func RemoveTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

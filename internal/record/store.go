@@ -1,0 +1,124 @@
+// Package record keeps what a run stores on disk, and makes the run record from it.
+package record
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Store is a state directory.
+type Store struct{ Home string }
+
+// CacheDir holds what runs may share.
+func (s Store) CacheDir() string { return filepath.Join(s.Home, "cache") }
+
+// WorkDir holds the workspace of a run or a check. It is apart from the run's records, so that a
+// sandbox can open the one and not the other.
+func (s Store) WorkDir(id string) string { return filepath.Join(s.Home, "work", id) }
+
+func (s Store) runDir(id string) string { return filepath.Join(s.Home, "runs", id) }
+
+func (s Store) indexPath() string { return filepath.Join(s.Home, "runs.jsonl") }
+
+var idPattern = regexp.MustCompile(`^[A-Za-z0-9](?:[A-Za-z0-9_-]|\.[A-Za-z0-9_-]){0,79}$`)
+
+// CheckID says why a name cannot be a run's id, which is also part of a path and of a branch's name.
+func CheckID(id string) error {
+	if !idPattern.MatchString(id) || strings.HasSuffix(id, ".lock") || strings.HasSuffix(id, "-wip") {
+		return fmt.Errorf("%q cannot be a run's id: use up to 80 letters, digits, dashes and underscores, and do not end it with -wip", id)
+	}
+	return nil
+}
+
+// indexed is a line of the index, which lets the newest runs be found without opening every one.
+type indexed struct {
+	ID   string `json:"id"`
+	Repo string `json:"repo"`
+}
+
+// Create stores a new run. fill adds its first files, and the run exists only once that is done.
+func (s Store) Create(spec Spec, fill func(*Run) error) (*Run, error) {
+	if err := CheckID(spec.ID); err != nil {
+		return nil, err
+	}
+	spec.FormatVersion = FormatVersion
+	draft := &Run{Spec: spec, store: s, Dir: filepath.Join(s.Home, "runs", ".new-"+spec.UID)}
+	if err := os.MkdirAll(draft.Dir, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot write the state directory (set DUALRING_HOME to another): %w", err)
+	}
+	defer func() { _ = os.RemoveAll(draft.Dir) }()
+	if err := fill(draft); err != nil {
+		return nil, err
+	}
+	if err := WriteJSON(draft.path(specFile), spec); err != nil {
+		return nil, err
+	}
+	if err := appendLine(s.indexPath(), indexed{spec.ID, spec.Repo}); err != nil {
+		return nil, err
+	}
+	if err := os.Rename(draft.Dir, s.runDir(spec.ID)); errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("there is already a run %s: continue it with \"dualring resume %[1]s\", or choose another --id", spec.ID)
+	} else if err != nil {
+		return nil, err
+	}
+	return &Run{Spec: spec, store: s, Dir: s.runDir(spec.ID)}, nil
+}
+
+// ErrNoRun is the error for an id that names no run.
+var ErrNoRun = errors.New("no such run")
+
+// Open finds a run by its id.
+func (s Store) Open(id string) (*Run, error) {
+	run := &Run{store: s, Dir: s.runDir(id)}
+	if _, err := os.Stat(run.Dir); err != nil || CheckID(id) != nil {
+		return nil, fmt.Errorf("%w: %q is not in %s; \"dualring list\" shows those that are", ErrNoRun, id, s.Home)
+	}
+	if err := readVersioned(run.path(specFile), &run.Spec); err != nil {
+		return nil, err
+	}
+	return run, nil
+}
+
+// Newest yields the ids of a repository's runs, newest first, or of all runs if repo is "".
+func (s Store) Newest(repo string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		index, err := os.ReadFile(s.indexPath())
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			yield("", err)
+			return
+		}
+		seen := map[string]bool{}
+		for _, line := range slices.Backward(bytes.Split(index, []byte("\n"))) {
+			var entry indexed
+			if json.Unmarshal(line, &entry) != nil || seen[entry.ID] || repo != "" && entry.Repo != repo {
+				continue
+			}
+			// The index outlives removed runs, whose ids may since have gone to other repositories.
+			run, err := s.Open(entry.ID)
+			if errors.Is(err, ErrNoRun) || err == nil && run.Spec.Repo != entry.Repo {
+				continue
+			}
+			seen[entry.ID] = true
+			if !yield(entry.ID, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Remove deletes a run and its workspace.
+func (s Store) Remove(id string) error {
+	if err := RemoveTree(s.WorkDir(id)); err != nil {
+		return err
+	}
+	return RemoveTree(s.runDir(id))
+}
