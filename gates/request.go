@@ -2,6 +2,8 @@
 package gates
 
 import (
+	"time"
+
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/proc"
@@ -26,6 +28,9 @@ type Options struct {
 	StateDir, CacheDir, Scratch string
 	// Holdout is a folder of held-out tests to lay over the tree, or "". Tools cannot read it there.
 	Holdout string
+	// Grace is the part of a gate's time limit that does not come from its time on the base.
+	// MutationBudget is the time that mutation may take. Zero is the default for each.
+	Grace, MutationBudget time.Duration
 }
 
 // Settings are the user's choices about gates.

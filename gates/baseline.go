@@ -1,0 +1,285 @@
+package gates
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/finding"
+)
+
+// Baseline is what the gates say of the base.
+type Baseline struct {
+	// Results shows what was already failing.
+	Results []finding.GateResult `json:"results"`
+	// Broken says, with the cure, why no run should start.
+	Broken    string   `json:"broken,omitempty"`
+	Languages []string `json:"languages"`
+
+	measured *measurement
+}
+
+// Proves says whether the base has every test of a mapping, and how those fail that do.
+// It answers only on the value that Runner.Baseline returned, not on a decoded copy.
+func (b Baseline) Proves(tests map[string][]string) (allExist bool, failing []finding.Finding) {
+	if b.measured == nil {
+		return false, nil
+	}
+	allExist = len(tests) > 0
+	var mapped []lang.Test
+	for _, names := range tests {
+		allExist = allExist && len(names) > 0
+		for _, name := range names {
+			found := b.measured.roster.named(name)
+			allExist = allExist && len(found) > 0
+			mapped = append(mapped, found...)
+		}
+	}
+	for i, test := range mapped {
+		// A test that its own suite keeps from running fails too: the task may be to make it compile.
+		if problem, ok := b.measured.problem(test); ok && test.Status == lang.Unreported {
+			f := problem.Finding
+			mapped[i].Status, mapped[i].Failure = lang.Failed, &lang.Failure{File: f.File, Line: f.Line, Text: f.Detail}
+		}
+	}
+	return allExist, b.measured.roster.failures(mapped)
+}
+
+// measurement is the baseline as it is stored.
+type measurement struct {
+	Results  []finding.GateResult `json:"results"`
+	Tests    []lang.Test          `json:"tests"`
+	Problems []lang.Problem       `json:"problems"`
+
+	roster roster
+	// broken is a fault of the environment. Such a measurement is never stored.
+	broken    string
+	languages []string
+	// hasRunner is whether anything could report a test.
+	hasRunner bool
+}
+
+func (m *measurement) result(gate string) finding.GateResult {
+	if i := slices.IndexFunc(m.Results, func(r finding.GateResult) bool { return r.Gate == gate }); i >= 0 {
+		return m.Results[i]
+	}
+	return finding.GateResult{}
+}
+
+func (m *measurement) findings(gate string) []finding.Finding { return m.result(gate).Findings }
+
+// took is a gate's time on the base. It tells nothing if the gate gave up early there.
+func (m *measurement) took(gate string) (took time.Duration, tells bool) {
+	result := m.result(gate)
+	gaveUp := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool {
+		return f.Rule == ruleCommand || f.Rule == lang.RuleCompile || f.Rule == lang.RuleSuite
+	})
+	return time.Duration(result.Seconds * float64(time.Second)), result.Gate != "" && result.Status != finding.NotRun && !gaveUp
+}
+
+func (m *measurement) problem(test lang.Test) (lang.Problem, bool) {
+	for _, problem := range m.Problems {
+		if problem.Finding.Gate == test.Gate && problem.Suite == test.Suite {
+			return problem, true
+		}
+	}
+	return lang.Problem{}, false
+}
+
+// Baseline sets the checkout up, starts the services and runs the gates on the base, unless this run or
+// another with the same tree, settings and tools already has.
+func (r *Runner) Baseline(ctx context.Context) (Baseline, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	m, err := r.baseline(ctx)
+	if err != nil {
+		return Baseline{}, err
+	}
+	baseline := Baseline{Results: m.Results, Broken: m.broken, Languages: m.languages, measured: m}
+	if baseline.Broken == "" {
+		baseline.Broken = r.hopeless(m)
+	}
+	return baseline, nil
+}
+
+// hopeless says why no change could turn the gates green.
+func (r *Runner) hopeless(m *measurement) string {
+	settings := r.opts.Settings
+	switch {
+	case settings.TDD && !m.hasRunner:
+		return "no test runner was found, so no test could prove the work. Give a command gate that writes JUnit XML " +
+			"(gates.commands with junit: in dualring.yaml), or set tdd: false and give any command gate"
+	case !settings.TDD && len(m.Tests) == 0 && len(settings.Commands) == 0:
+		return "there are no tests and no command gate, so nothing could check the work. Add a command under " +
+			"gates.commands in dualring.yaml, or set tdd: true to have tests written"
+	}
+	return ""
+}
+
+func (r *Runner) baseline(ctx context.Context) (*measurement, error) {
+	if err := r.removeHeldOut(); err != nil {
+		return nil, err
+	}
+	if r.measured != nil {
+		return r.measured, nil
+	}
+	s, err := r.site(ctx, r.opts.Base, nil)
+	if err != nil {
+		return nil, err
+	}
+	s.label = "base"
+	m := &measurement{Results: []finding.GateResult{}, hasRunner: len(s.sources()) > 0, languages: []string{}}
+	for _, p := range s.projects {
+		m.languages = append(m.languages, p.language.Name())
+	}
+	m.languages = slices.Compact(m.languages)
+	err = r.loadOrMeasure(ctx, s, m)
+	if reason, ok := unavailable(err); ok {
+		m.broken, err = s.clean(reason)+"\nFix this on the base, or change the settings in dualring.yaml", nil
+	}
+	m.roster = newRoster(m.Tests)
+	if err == nil && m.broken == "" {
+		r.measured = m
+	}
+	return m, err
+}
+
+func (r *Runner) loadOrMeasure(ctx context.Context, s *site, m *measurement) error {
+	if _, err := r.heldOutFiles(); err != nil {
+		return err
+	}
+	settings := r.opts.Settings
+	settings.TDD, settings.Mutation = false, false // neither bears on the baseline
+	identity := digest(formatVersion, r.opts.Base, r.opts.Subdir, settings)
+	own := filepath.Join(r.opts.StateDir, "baseline-"+identity+".json")
+	if load(own, m) {
+		return r.startServices(ctx)
+	}
+	if err := s.enter(ctx); err != nil {
+		return err
+	}
+	if err := r.startServices(ctx); err != nil {
+		return err
+	}
+	versions, err := s.versions(ctx)
+	if err != nil {
+		return err
+	}
+	shared := filepath.Join(r.opts.CacheDir, "baselines", digest(identity, versions, steadyEnv(r.env)))
+	unlock, err := lock(ctx, shared+".lock")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if load(shared+".json", m) {
+		return store(own, m)
+	}
+	if err := s.measure(ctx, m); err != nil || m.broken != "" {
+		return err
+	}
+	// What failed for want of a service or the network may pass for the next run.
+	if slices.ContainsFunc(m.Results, func(r finding.GateResult) bool { return slices.ContainsFunc(r.Findings, blamesEnvironment) }) {
+		return store(own, m)
+	}
+	return errors.Join(store(shared+".json", m), store(own, m))
+}
+
+func (s *site) versions(ctx context.Context) ([]string, error) {
+	var versions []string
+	for _, p := range s.projects {
+		version, err := p.language.Version(ctx, s.job(p.language.Name(), p.dir))
+		if err != nil {
+			return nil, err
+		}
+		versions = append(versions, version)
+	}
+	for _, check := range s.runner.checks {
+		versions = append(versions, check.Name)
+	}
+	return versions, nil
+}
+
+// volatileEnv matches variables that differ from one shell or run to the next, and decide no test.
+var volatileEnv = regexp.MustCompile(`^(_|OLDPWD|PWD|SHLVL|TMPDIR|COLUMNS|LINES|WINDOWID|(DUALRING|SSH|TERM|TMUX|ITERM|XDG_SESSION|VSCODE)\w*)=`)
+
+func steadyEnv(env []string) []string {
+	return slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(env), volatileEnv.MatchString)))
+}
+
+// measure runs every gate on the base, whatever the others say.
+func (s *site) measure(ctx context.Context, m *measurement) error {
+	var book ledger
+	if err := s.runner.resetServices(ctx); err != nil {
+		return err
+	}
+	for tier := finding.TierFast; tier < finding.TierGreen; tier++ {
+		if err := s.runChecks(ctx, &book, func(c lang.Check) bool { return c.Tier == tier && !c.BesideTests }); err != nil {
+			return err
+		}
+	}
+	var t trial
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.runChecks(groupCtx, &book, func(c lang.Check) bool { return c.BesideTests }) })
+	group.Go(func() (err error) {
+		if t, err = s.try(groupCtx, s.sources(), lang.TestOptions{Canary: true}); err != nil {
+			return err
+		}
+		// A test that failed by chance must not lose its protection.
+		return s.steady(groupCtx, t, func(lang.Test) bool { return true })
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := s.runCommands(ctx, &book); err != nil {
+		return err
+	}
+	s.record(m, t, &book)
+	return nil
+}
+
+func (s *site) record(m *measurement, t trial, book *ledger) {
+	m.Tests = t.tests()
+	tests := newRoster(m.Tests)
+	for _, b := range t {
+		n := b.note()
+		n.findings = append(n.findings, tests.failures(b.Tests)...)
+		for _, problem := range b.Problems {
+			problem.Finding.Gate, problem.Finding.Detail = b.gate, s.clean(problem.Finding.Detail)
+			m.Problems, n.findings = append(m.Problems, problem), append(n.findings, problem.Finding)
+		}
+		book.add(n)
+	}
+	t.summarize(book)
+	for _, test := range m.Tests {
+		if test.Failure != nil {
+			test.Failure.Text = s.clean(test.Failure.Text)
+		}
+	}
+	m.Results = book.results(s.clean)
+	m.broken = brokenEnvironment(m)
+}
+
+// summarize notes how many tests each gate ran.
+func (t trial) summarize(book *ledger) {
+	byGate := map[string][]lang.Test{}
+	for _, b := range t {
+		byGate[b.gate] = append(byGate[b.gate], b.Tests...)
+	}
+	for gate, tests := range byGate {
+		var parts []string
+		for _, status := range []lang.TestStatus{lang.Passed, lang.Failed, lang.Unsteady, lang.Skipped, lang.Unreported} {
+			if n := tally(tests, status); n > 0 || status == lang.Passed {
+				parts = append(parts, fmt.Sprintf("%d %s", n, status))
+			}
+		}
+		book.add(note{gate: gate, tier: finding.TierTests, coverage: []string{"Tests and subtests: " + strings.Join(parts, ", ") + "."}})
+	}
+}

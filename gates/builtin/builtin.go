@@ -1,0 +1,13 @@
+// Package builtin wires the built-in languages and checks to the gate runner.
+package builtin
+
+import (
+	"github.com/dualring/dualring/gates"
+	"github.com/dualring/dualring/gates/golang"
+	"github.com/dualring/dualring/gates/lang"
+)
+
+// New returns a runner with every built-in language.
+func New(opts gates.Options) *gates.Runner {
+	return gates.New(opts, []lang.Language{golang.New()})
+}

@@ -1,0 +1,13 @@
+package builtin_test
+
+import (
+	"testing"
+
+	"github.com/dualring/dualring/gates/builtin"
+	"github.com/dualring/dualring/gates/gatetest"
+)
+
+func TestGo(t *testing.T) {
+	t.Parallel()
+	gatetest.Corpus(t, "testdata/go/*.txtar", builtin.New)
+}

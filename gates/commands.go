@@ -1,0 +1,167 @@
+package gates
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/gofrs/flock"
+
+	"github.com/dualring/dualring/gates/junit"
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/gates/sarif"
+	"github.com/dualring/dualring/internal/finding"
+)
+
+const (
+	ruleCommand = "command-failed"
+	// ruleNoProgram is a command that names a program which is not installed.
+	ruleNoProgram = "command-not-found"
+	ruleReport    = "bad-report"
+)
+
+// missingProgram is how sh, bash and env say that PATH lacks a program.
+var missingProgram = regexp.MustCompile(`(?m)(: [^/\s:]+: (command )?not found|env: [^/\s]+: No such file or directory)$`)
+
+// commandRun is what one command gate yields.
+type commandRun struct {
+	tests    []lang.Test
+	findings []finding.Finding
+	took     time.Duration
+}
+
+// runCommands runs the command gates that report no tests. They share a checkout, and one may need what
+// another built, so they run in order.
+func (s *site) runCommands(ctx context.Context, book *ledger) error {
+	for _, command := range s.runner.opts.Settings.Commands {
+		if command.JUnit != "" {
+			continue
+		}
+		run, err := s.runCommand(ctx, command)
+		if err != nil {
+			return err
+		}
+		book.add(note{
+			gate: command.Name, tier: finding.TierTests, required: true, findings: run.findings, took: run.took,
+			coverage: []string{s.clean(fmt.Sprintf("Ran `%s`.", command.Run))},
+		})
+	}
+	return nil
+}
+
+func (s *site) runCommand(ctx context.Context, command Command) (commandRun, error) {
+	if command.Exclusive {
+		unlock, err := lock(ctx, filepath.Join(s.runner.opts.CacheDir, "locks", "exclusive"))
+		if err != nil {
+			return commandRun{}, err
+		}
+		defer unlock()
+	}
+	// A report that the tree brought along, or an earlier run left, proves nothing.
+	for _, stale := range slices.Concat(s.reports(command.JUnit), s.reports(command.SARIF)) {
+		if err := os.Remove(stale); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return commandRun{}, err
+		}
+	}
+	sh := s.shell(command.Name)
+	sh.limit = s.limit(command.Name)
+	out, err := sh.script(ctx, s.workdir(), command.Run)
+	if err != nil {
+		return commandRun{}, fmt.Errorf("gate %s: %w", command.Name, err)
+	}
+	run := commandRun{took: out.Elapsed}
+	job := s.job(command.Name, s.runner.opts.Subdir)
+	unread := errors.Join(
+		s.readReports(command.JUnit, func(report *os.File) error {
+			tests, err := junit.Read(job, report)
+			run.tests = append(run.tests, tests...)
+			return err
+		}),
+		s.readReports(command.SARIF, func(report *os.File) error {
+			found, err := sarif.Read(job, report)
+			run.findings = append(run.findings, found...)
+			return err
+		}))
+	explained := slices.ContainsFunc(run.tests, func(t lang.Test) bool { return t.Status == lang.Failed })
+	switch {
+	case out.TimedOut || out.ExitCode != 0 && !explained:
+		run.findings = append(run.findings, commandFailure(job, command, out))
+	case unread != nil:
+		run.findings = append(run.findings, blocker(ruleReport, "", unread.Error(), "Make the command write its report where the settings say."))
+	default:
+		run.findings, _ = s.onlyNew(command.Name, run.findings)
+	}
+	return run, nil
+}
+
+func commandFailure(job lang.Job, command Command, out lang.Output) finding.Finding {
+	f := blocker(ruleCommand, "", fmt.Sprintf("`%s` %s", finding.Clip(command.Run, 100), ending(out)),
+		"Run the command, and fix what it reports. It must pass whether or not it did before.")
+	f.File, f.Line = junit.Locate(job, lang.UsefulEnd(out.Tail))
+	switch {
+	case out.TimedOut:
+		f.Rule, f.Suggestion = lang.RuleTimeout, "Look for an endless loop, or a wait that nothing ends."
+	case out.ExitCode == 127 && missingProgram.MatchString(out.Tail):
+		f.Rule = ruleNoProgram
+	}
+	return f
+}
+
+// reports lists the files that a path or glob names. No link leads it out of the checkout.
+func (s *site) reports(pattern string) []string {
+	if pattern == "" {
+		return nil
+	}
+	if filepath.IsAbs(pattern) {
+		files, _ := doublestar.FilepathGlob(pattern, doublestar.WithFilesOnly())
+		return files
+	}
+	root, err := os.OpenRoot(s.root)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = root.Close() }()
+	files, _ := doublestar.Glob(root.FS(), filepath.Join(s.runner.opts.Subdir, pattern), doublestar.WithFilesOnly())
+	for i, file := range files {
+		files[i] = filepath.Join(s.root, file)
+	}
+	return files
+}
+
+func (s *site) readReports(pattern string, read func(*os.File) error) error {
+	files := s.reports(pattern)
+	if pattern != "" && len(files) == 0 {
+		return fmt.Errorf("the command wrote no report at %s", pattern)
+	}
+	for _, name := range files {
+		// Without O_NONBLOCK, opening a pipe left under the report's name would wait for ever.
+		file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if err == nil {
+			err = errors.Join(read(file), file.Close())
+		}
+		if err != nil {
+			return fmt.Errorf("the report %s cannot be read: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// lock waits for a lock that all runs on the host share.
+func lock(ctx context.Context, file string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return nil, err
+	}
+	held := flock.New(file)
+	if _, err := held.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("wait for %s: %w", file, err)
+	}
+	return func() { _ = held.Unlock() }, nil
+}

@@ -1,0 +1,102 @@
+package gates
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/finding"
+)
+
+// outage matches how programs say that a service, the network or the disk is not there.
+var outage = regexp.MustCompile(`(?i)connection refused|ECONNREFUSED|could not connect|can(no|')t connect|failed to connect|` +
+	`no such host|name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|no route to host|dial (tcp|unix)|` +
+	`is the server running|no space left on device|ENOSPC|disk quota exceeded|module lookup disabled`)
+
+// enMasse is how many tests must fail from an outage, at the least, for it to be more than their own bug.
+const enMasse = 3
+
+func blamesEnvironment(f finding.Finding) bool {
+	return f.Severity == finding.Blocker && (f.Rule == lang.RuleSuite || f.Rule == ruleNoProgram || outage.MatchString(f.Detail))
+}
+
+// brokenEnvironment says why a measurement of the base is no baseline.
+func brokenEnvironment(m *measurement) string {
+	for _, result := range m.Results {
+		if result.Required && result.Reason != "" && result.Status == finding.NotRun && len(result.Findings) > 0 {
+			return fmt.Sprintf("the gate %s cannot run: %s", result.Gate, result.Reason)
+		}
+		for _, f := range result.Findings {
+			if f.Rule == ruleNoProgram {
+				return fmt.Sprintf("the gate %s needs a program that is not installed: %s\nInstall it, or change the gate in dualring.yaml", result.Gate, f.Detail)
+			}
+			if f.Rule == lang.RuleCompile && outage.MatchString(f.Detail) {
+				return fmt.Sprintf("the base cannot be built here: %s\nRestore the network or the disk, or fetch the dependencies first", f.Detail)
+			}
+		}
+	}
+	var total, hit int
+	var cause string
+	inSetUp := false
+	for _, test := range m.Tests {
+		if test.Parent != "" && test.Status != lang.Failed || test.Status == lang.Skipped || test.Status == lang.Failed && test.Failure == nil {
+			continue
+		}
+		total++
+		if problem, ok := m.problem(test); ok && test.Status == lang.Unreported && problem.Finding.Rule == lang.RuleSuite {
+			hit, inSetUp, cause = hit+1, true, problem.Finding.Detail
+		} else if test.Status == lang.Failed && outage.MatchString(test.Failure.Text) {
+			hit, cause = hit+1, test.Failure.Text
+		}
+	}
+	if 2*hit >= total && (inSetUp || hit >= enMasse) {
+		return fmt.Sprintf("%d of %s fail in set-up on the base: %s\n%s", hit, count(total, "test"), cause, startServicesHint)
+	}
+	return ""
+}
+
+const startServicesHint = "Start what the tests need, or let dualring do so with services.up in dualring.yaml"
+
+// checkEnvironment looks at blockers that read like an outage. If the base, which was fine, now fails
+// in that way too, no coder could help.
+func (j *judgment) checkEnvironment(ctx context.Context) error {
+	suspect := map[string]bool{}
+	for gate, e := range j.book.entries {
+		suspect[gate] = slices.ContainsFunc(e.Findings, func(f finding.Finding) bool {
+			return blamesEnvironment(f) && (f.Test == "" || slices.ContainsFunc(j.base.Tests, func(t lang.Test) bool {
+				return t.Name == f.Test && t.Status == lang.Passed
+			}))
+		})
+	}
+	if !slices.Contains(slices.Collect(maps.Values(suspect)), true) {
+		return nil
+	}
+	control, err := j.runner.site(ctx, j.runner.opts.Base, nil)
+	if err != nil {
+		return err
+	}
+	control.label = "control"
+	now := &measurement{}
+	if err = control.enter(ctx); err == nil {
+		err = control.measure(ctx, now)
+	}
+	if reason, ok := unavailable(err); ok {
+		j.report.Broken = control.clean(reason)
+		return nil
+	}
+	for _, result := range now.Results {
+		for _, f := range lang.OnlyNew(j.base.findings(result.Gate), result.Findings, func(string) bool { return false }) {
+			wasSo := slices.ContainsFunc(j.base.findings(result.Gate), func(old finding.Finding) bool {
+				return old.Test == f.Test && old.Rule == f.Rule && blamesEnvironment(old)
+			})
+			if suspect[result.Gate] && blamesEnvironment(f) && !wasSo {
+				j.report.Broken = fmt.Sprintf("the gate %s now fails on the unchanged base too: %s\n%s", result.Gate, f, startServicesHint)
+				return nil
+			}
+		}
+	}
+	return err
+}

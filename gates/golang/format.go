@@ -1,0 +1,121 @@
+package golang
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/format"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"path"
+	"strings"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/tree"
+)
+
+// source is a parsed file.
+type source struct {
+	*ast.File
+	path    string
+	content []byte
+	lines   *token.File
+	set     *token.FileSet
+}
+
+func parse(file string, content []byte) (*source, error) {
+	set := token.NewFileSet()
+	parsed, err := parser.ParseFile(set, file, content, parser.ParseComments|parser.SkipObjectResolution)
+	if err != nil {
+		return nil, err
+	}
+	return &source{File: parsed, path: file, content: content, lines: set.File(parsed.FileStart), set: set}, nil
+}
+
+func (s *source) line(pos token.Pos) int { return s.lines.PositionFor(pos, false).Line }
+
+func (s *source) text(node ast.Node) string {
+	return string(s.content[s.lines.Offset(node.Pos()):s.lines.Offset(node.End())])
+}
+
+// formatted is the file as gofmt would write it, with the line endings that it has. A generated file is left alone.
+func formatted(file string, content []byte) ([]byte, error) {
+	src, err := parse(file, content)
+	if err != nil || ast.IsGenerated(src.File) {
+		return content, err
+	}
+	var out bytes.Buffer
+	if err := format.Node(&out, src.set, src.File); err != nil {
+		return content, err
+	}
+	if crlf := bytes.Count(content, []byte("\r\n")); 2*crlf > bytes.Count(content, []byte("\n")) {
+		return bytes.ReplaceAll(out.Bytes(), []byte("\n"), []byte("\r\n")), nil
+	}
+	return out.Bytes(), nil
+}
+
+func formattable(file string) bool { return path.Ext(file) == ".go" && !ignored(file) }
+
+// Format implements lang.Formatter.
+func (*Go) Format(_ context.Context, _ lang.Job, file string, content []byte) ([]byte, error) {
+	if formattable(file) {
+		content, _ = formatted(file, content) // what does not parse stays as it is
+	}
+	return content, nil
+}
+
+// CheckEdit implements lang.EditChecker.
+func (*Go) CheckEdit(file string, content []byte) []finding.Finding {
+	if !formattable(file) {
+		return nil
+	}
+	want, err := formatted(file, content)
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+		// Later errors follow from the first.
+		return []finding.Finding{compileError(file, list[0].Pos.Line, list[0].Msg)}
+	}
+	if bytes.Equal(want, content) {
+		return nil
+	}
+	have, should := strings.Split(string(content), "\n"), strings.Split(string(want), "\n")
+	i := 0
+	for i < min(len(have), len(should))-1 && have[i] == should[i] {
+		i++
+	}
+	return []finding.Finding{{
+		Severity: finding.Blocker, Rule: "gofmt", File: file, Line: i + 1,
+		Detail:     fmt.Sprintf("the file is not formatted: gofmt would write this line as %.200q", should[i]),
+		Suggestion: "Run gofmt -w on the file.",
+	}}
+}
+
+func (g *Go) checkFormat(ctx context.Context, job lang.Job) (lang.Outcome, error) {
+	outcome := lang.Outcome{Coverage: []string{"Only changed files are checked."}}
+	m := module{snapshot: job.Diff.To, dir: job.Project}
+	for _, change := range job.Diff.Changes {
+		if change.Status == tree.Deleted || !formattable(change.Path) || !m.owns(change.Path) {
+			continue
+		}
+		content, err := job.Diff.To.Read(ctx, change.Path)
+		if err != nil {
+			return outcome, err
+		}
+		found := g.CheckEdit(change.Path, content)
+		if len(found) > 0 && change.Status == tree.Modified {
+			old, err := job.Diff.From.Read(ctx, change.Path)
+			if err != nil {
+				return outcome, err
+			}
+			if before := g.CheckEdit(change.Path, old); len(before) > 0 && (found[0].Rule == "gofmt" || before[0].Rule != "gofmt") {
+				outcome.Coverage = append(outcome.Coverage, change.Path+" was not formatted on the base either.")
+				continue
+			}
+		}
+		outcome.Findings = append(outcome.Findings, found...)
+	}
+	return outcome, nil
+}

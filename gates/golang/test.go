@@ -1,0 +1,226 @@
+package golang
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/finding"
+)
+
+// maxRestarts bounds how often a package is started again for the tests that a crash kept from running.
+const maxRestarts = 40
+
+// suite is one package's tests during a run.
+type suite struct {
+	dir      string
+	declared []lang.Test
+	hasMain  bool
+	// reported holds the tests that have a result, in order.
+	reported []lang.Test
+	problems []lang.Problem
+	// died is whether its last process ended before all its tests did, and hung whether that was at the time limit.
+	died, hung bool
+}
+
+// testRun is one call of Test.
+type testRun struct {
+	*module
+	job  lang.Job
+	opts lang.TestOptions
+}
+
+// Test implements lang.Language.
+func (g *Go) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (lang.TestRun, error) {
+	m, err := g.module(ctx, job)
+	if err != nil {
+		return lang.TestRun{}, err
+	}
+	dirs := opts.Suites
+	if dirs == nil {
+		dirs = m.all()
+	}
+	var suites []*suite
+	for _, dir := range dirs {
+		if pkg := m.packages[dir]; pkg != nil && hasTests(pkg) {
+			s := &suite{dir: dir}
+			s.declared, s.hasMain = m.declaredTests(job, dir)
+			suites = append(suites, s)
+		}
+	}
+	scratch, err := os.MkdirTemp(job.Scratch, "go-test-")
+	if err != nil {
+		return lang.TestRun{}, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	r := testRun{m, job, opts}
+	profile := filepath.Join(scratch, "cover.out")
+	if len(suites) > 0 {
+		if err := r.runAll(ctx, suites, scratch, m.coverFlags(opts.Cover, profile)); err != nil {
+			return lang.TestRun{}, err
+		}
+	}
+	run := lang.TestRun{Covered: m.readCoverage(job, opts.Cover, profile)}
+	for _, s := range suites {
+		run.Tests, run.Problems = slices.Concat(run.Tests, s.reported, s.remaining()), append(run.Problems, s.problems...)
+	}
+	return run, nil
+}
+
+func (r testRun) runAll(ctx context.Context, suites []*suite, scratch string, flags []string) error {
+	probes, probeFlags, err := r.prepareProbes(suites, scratch)
+	if err != nil {
+		return err
+	}
+	log, err := r.invoke(ctx, suites, append(flags, probeFlags...))
+	if err != nil {
+		return err
+	}
+	for _, p := range probes {
+		p.judge(r.job, log.packages[r.importPath(p.suite.dir)])
+	}
+	for _, s := range suites {
+		for range maxRestarts {
+			left := s.remaining()
+			if !s.died || s.hung || len(left) == 0 || len(s.problems) > 0 {
+				break
+			}
+			if _, err := r.invoke(ctx, []*suite{s}, []string{"-run=" + exactly(names(left))}); err != nil {
+				return err
+			}
+			if len(s.remaining()) == len(left) {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+func names(tests []lang.Test) []string {
+	list := make([]string, len(tests))
+	for i, test := range tests {
+		list[i] = test.Name
+	}
+	return list
+}
+
+// exactly is the -run pattern for these tests and no others.
+func exactly(names []string) string { return "^(" + strings.Join(names, "|") + ")$" }
+
+func (r testRun) timeout() string { return cmp.Or(r.opts.Limit, 10*time.Minute).String() }
+
+// invoke runs the go command once, and adds what it reports to the suites.
+func (r testRun) invoke(ctx context.Context, suites []*suite, flags []string) (*transcript, error) {
+	args := append([]string{"test", "-json", "-count=1", "-vet=off", "-timeout=" + r.timeout()}, flags...)
+	for _, s := range suites {
+		args = append(args, r.patterns([]string{s.dir})...)
+	}
+	log := newTranscript()
+	lines := &lang.LineWriter{Line: log.read}
+	cmd := r.command(r.job, args...)
+	cmd.Stdout = lines
+	out, err := finished(r.job.Run(ctx, cmd))
+	if err != nil {
+		return nil, err
+	}
+	lines.Flush()
+	for _, s := range suites {
+		pkg := log.packages[r.importPath(s.dir)]
+		if pkg == nil || pkg.failedBuild != "" || len(pkg.order) == 0 && buildFailed.MatchString(pkg.output.String()) {
+			printed := out.Tail // before Go 1.24 the compiler's complaints are not events
+			if pkg != nil && log.builds[pkg.failedBuild] != nil {
+				printed = log.builds[pkg.failedBuild].String()
+			}
+			for _, f := range r.diagnose(r.job, printed) {
+				s.problems = append(s.problems, lang.Problem{Suite: s.dir, Finding: f, Outgrown: strings.Contains(f.Detail, "(missing method ")})
+			}
+			continue
+		}
+		s.take(r.job, pkg)
+	}
+	return log, nil
+}
+
+var buildFailed = regexp.MustCompile(`\[(build|setup) failed\]`)
+
+// take adds the results of one process.
+func (s *suite) take(job lang.Job, pkg *packageLog) {
+	s.died = pkg.settle()
+	places := map[string]lang.Test{}
+	for _, test := range s.declared {
+		places[test.Name] = test
+	}
+	failedTops, anyFailed := map[string]bool{}, false
+	for _, log := range pkg.order {
+		if top, _, _ := strings.Cut(log.name, "/"); log.status == lang.Failed {
+			failedTops[top], anyFailed = true, true
+		}
+	}
+	for _, log := range pkg.order {
+		top, _, _ := strings.Cut(log.name, "/")
+		place, declared := places[top]
+		switch {
+		case !declared: // the canary, or text that only looks like a result
+			continue
+		case pkg.tests[top] != nil && pkg.tests[top].status == "" && !failedTops[top]: // it will run again
+			continue
+		case log.status == "" && log.name != top:
+			continue
+		}
+		test := lang.Test{Suite: s.dir, Name: log.name, Parent: log.parent, Status: cmp.Or(log.status, lang.Failed), File: place.File, Line: place.Line}
+		if log.name != top && test.Parent == "" {
+			test.Parent = top
+		}
+		if test.Status != lang.Passed {
+			test.Failure = explain(job, s.dir, &log.output)
+		}
+		if test.Failure != nil && test.Failure.Rule == lang.RuleTimeout {
+			s.hung = true
+		}
+		s.reported = append(s.reported, test)
+	}
+	explained := anyFailed && slices.ContainsFunc(s.reported, func(t lang.Test) bool { return t.Status == lang.Failed })
+	if !explained && (pkg.result == "fail" || s.died || anyFailed) {
+		s.problems = append(s.problems, s.failedOutsideTests(job, pkg))
+	}
+}
+
+func (s *suite) failedOutsideTests(job lang.Job, pkg *packageLog) lang.Problem {
+	var said clipped
+	said.crash = pkg.output.crash
+	for line := range strings.Lines(pkg.output.String()) {
+		if len(said.crash) == 0 && !framing.MatchString(line) {
+			said.add(line)
+		}
+	}
+	f := finding.Finding{
+		Severity: finding.Blocker, Rule: lang.RuleSuite, Detail: "the tests of " + s.dir + " fail outside any test",
+		Suggestion: "Look at what runs before and after the tests: TestMain, init functions and package variables.",
+	}
+	if len(s.declared) > 0 {
+		f.File = s.declared[0].File
+	}
+	if how := explain(job, s.dir, &said); how != nil {
+		f.Detail += ": " + how.Text
+		if how.File != "" {
+			f.File, f.Line = how.File, how.Line
+		}
+		f.Rule = cmp.Or(how.Rule, f.Rule)
+	}
+	return lang.Problem{Suite: s.dir, Finding: f}
+}
+
+// remaining lists the declared tests that have no result.
+func (s *suite) remaining() []lang.Test {
+	done := map[string]bool{}
+	for _, test := range s.reported {
+		done[test.Name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(s.declared), func(test lang.Test) bool { return done[test.Name] })
+}

@@ -1,0 +1,210 @@
+package gates
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/tree"
+)
+
+const maxHeldOut = 64 << 20
+
+// heldOutFiles reads the held-out folder. One that cannot serve is an *lang.Unavailable.
+func (r *Runner) heldOutFiles() (map[string]heldOutFile, error) {
+	if r.opts.Holdout == "" {
+		return nil, nil
+	}
+	files, size := map[string]heldOutFile{}, int64(0)
+	folder := os.DirFS(r.opts.Holdout)
+	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && entry.Name() == ".git" {
+			return fs.SkipDir
+		}
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := fs.Stat(folder, name)
+		if err != nil {
+			return err
+		}
+		if size += info.Size(); size > maxHeldOut {
+			return fmt.Errorf("it holds more than %d MB", maxHeldOut>>20)
+		}
+		content, err := fs.ReadFile(folder, name)
+		files[name] = heldOutFile{content, info.Mode().Perm()}
+		return err
+	})
+	if err == nil && len(files) == 0 {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
+		return nil, &lang.Unavailable{Reason: fmt.Sprintf("the held-out folder %s cannot be used: %v", r.opts.Holdout, err)}
+	}
+	return files, nil
+}
+
+type heldOutFile struct {
+	Content []byte
+	Mode    fs.FileMode
+}
+
+// laidOut notes where held-out files are about to be written, so that a crash cannot leave them there.
+type laidOut struct {
+	Root  string
+	Files []string
+}
+
+func (r *Runner) laidOutFile() string { return filepath.Join(r.opts.StateDir, "held-out-laid.json") }
+
+func (r *Runner) removeHeldOut() error {
+	var laid laidOut
+	if r.opts.Holdout == "" || !load(r.laidOutFile(), &laid) {
+		return nil
+	}
+	r.entered = nil
+	root, err := os.OpenRoot(laid.Root)
+	if err == nil {
+		defer func() { _ = root.Close() }()
+		for _, file := range laid.Files {
+			_ = root.RemoveAll(file) // it fails only for a path that leads out of the checkout, where nothing was written
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.Remove(r.laidOutFile())
+}
+
+// layOver writes the held-out files into the site's checkout. They never enter the store.
+func (s *site) layOver(ctx context.Context, files map[string]heldOutFile) error {
+	if err := store(s.runner.laidOutFile(), laidOut{s.root, slices.Sorted(maps.Keys(files))}); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(s.root)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	contents := map[string][]byte{}
+	for name, file := range files {
+		contents[name] = file.Content
+		if errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.RemoveAll(name), root.WriteFile(name, file.Content, file.Mode|0o600)) != nil {
+			return &lang.Unavailable{Reason: "the held-out tests cannot be laid over this tree: a file or link is where they need a folder"}
+		}
+	}
+	s.label, s.diff.To = "", s.diff.To.Overlaid(contents)
+	return s.detect(ctx)
+}
+
+// testHeldOut runs the held-out tests. What it reports names no file, test or value of theirs.
+func (j *judgment) testHeldOut(ctx context.Context) error {
+	files, err := j.runner.heldOutFiles()
+	if err != nil || files == nil {
+		return err
+	}
+	started := time.Now()
+	// The coder's tests could clash with them, or help them. Only if they need its helpers do those stay.
+	score, err := j.scoreHeldOut(ctx, files, j.sinceBase.Undo)
+	if err == nil && score.uncompiled && len(j.sinceBase.Undo) > 0 {
+		score, err = j.scoreHeldOut(ctx, files, nil)
+	}
+	if err != nil {
+		return err
+	}
+	n := note{gate: gateHeldOut, tier: finding.TierDeep, required: true, took: time.Since(started)}
+	const cure = "Read the blueprint again, and make the code right for every input that it describes, not only those in the visible tests."
+	switch {
+	case score.uncompiled:
+		n.findings = append(n.findings, blocker("held-out-failed", "", "the held-out tests do not compile against this code",
+			"Check that names and signatures are exactly those in the blueprint."))
+	case score.failed > 0:
+		n.findings = append(n.findings, blocker("held-out-failed", "", fmt.Sprintf("held-out checks fail: %d of %d", score.failed, score.failed+score.passed), cure))
+	case score.passed == 0:
+		n.notRun = "no held-out test ran"
+		j.report.Broken = fmt.Sprintf("no test in the held-out folder %s ran. Give each file the path that it would have in the repository", j.runner.opts.Holdout)
+	default:
+		n.coverage = []string{"Passed: " + count(score.passed, "held-out check") + "."}
+	}
+	j.report.HeldOut = n.notRun == ""
+	j.book.add(n)
+	return nil
+}
+
+type heldOutScore struct {
+	passed, failed int
+	uncompiled     bool
+}
+
+func (j *judgment) scoreHeldOut(ctx context.Context, files map[string]heldOutFile, undo []tree.Edit) (score heldOutScore, err error) {
+	s, err := j.variant(ctx, j.req.Tree, undo)
+	if err != nil {
+		return score, err
+	}
+	defer func() { err = errors.Join(err, j.runner.removeHeldOut()) }()
+	if err := s.layOver(ctx, files); err != nil {
+		return score, err
+	}
+	sources, _, err := s.split(ctx, slices.Collect(maps.Keys(files)))
+	if err != nil {
+		return score, err
+	}
+	t, err := s.try(ctx, sources, lang.TestOptions{Canary: true})
+	if err != nil {
+		return score, err
+	}
+	if score = j.scoreTrial(t, files); score != (heldOutScore{}) {
+		return score, nil
+	}
+	// They are no tests that a runner reports, so the command gates must be what reads them.
+	var commands ledger
+	if err := s.runCommands(ctx, &commands); err != nil {
+		return score, err
+	}
+	for _, e := range commands.entries {
+		if e.Status == finding.Passed {
+			score.passed++
+		} else {
+			score.failed++
+		}
+	}
+	return score, nil
+}
+
+func (j *judgment) scoreTrial(t trial, files map[string]heldOutFile) heldOutScore {
+	score := heldOutScore{uncompiled: len(j.newCompileErrors(t)) > 0}
+	visible, now := newRoster(j.trial.tests()), newRoster(t.tests())
+	for _, test := range now.all {
+		_, held := files[test.File]
+		switch {
+		case test.Status == lang.Failed && !now.failsItself(test):
+		case test.Status == lang.Passed:
+			if held || !visible.has(test) {
+				score.passed++
+			}
+		case visible.status(test) == test.Status && !held: // as it is without them
+		default:
+			score.failed++
+		}
+	}
+	for _, b := range t {
+		if b.notRun != "" {
+			score.failed++
+		}
+		for _, problem := range b.Problems {
+			known := func(p lang.Problem) bool { return p.Suite == problem.Suite }
+			if problem.Finding.Severity == finding.Blocker && !slices.ContainsFunc(j.trial.problems(problem.Finding.Rule), known) {
+				score.failed++
+			}
+		}
+	}
+	return score
+}

@@ -1,0 +1,175 @@
+package integrity
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/tree"
+)
+
+// placed is a unit and its file.
+type placed struct {
+	lang.Unit
+	file  string
+	taken bool
+}
+
+// Outline divides test code into units. It returns false if the file does not parse.
+func (r Roles) Outline(file string, content []byte) ([]lang.Unit, bool) {
+	_, language := r.Of(file)
+	if outliner, ok := language.(lang.Outliner); ok {
+		return outliner.Outline(file, content)
+	}
+	var whole lang.Unit
+	for line := range strings.Lines(string(content)) {
+		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
+			whole.Atoms = append(whole.Atoms, line)
+		}
+	}
+	return []lang.Unit{whole}, true
+}
+
+// judgeUnits looks for every frozen unit in the changed test code, wherever it may have moved.
+func (c *comparison) judgeUnits(ctx context.Context) error {
+	if !slices.ContainsFunc(c.testCode, func(change tree.Change) bool { return change.Status != tree.Added }) {
+		return nil
+	}
+	current := map[string][]*placed{}
+	unparsed := map[string]bool{}
+	for _, change := range c.testCode {
+		units, ok, err := c.outline(ctx, c.diff.To, change.Path)
+		if err != nil {
+			return err
+		}
+		unparsed[change.Path] = !ok
+		for _, unit := range units {
+			current[unit.Name] = append(current[unit.Name], &placed{Unit: unit, file: change.Path})
+		}
+	}
+	for _, change := range c.testCode {
+		frozen, ok, err := c.outline(ctx, c.diff.From, change.Path)
+		switch {
+		case err != nil:
+			return err
+		case change.Status == tree.Added:
+		case c.Leave.File(change.Path):
+			c.permit(change.Path)
+		case !ok: // nothing that does not parse can have passed
+			c.settle(change.Path)
+		case unparsed[change.Path]:
+			c.block("frozen-test", change.Path, 0, "", "this file holds frozen tests, and no longer parses", "Fix its syntax, or restore it.")
+		default:
+			c.judgeFile(change.Path, frozen, current)
+		}
+	}
+	return nil
+}
+
+func (c *comparison) outline(ctx context.Context, snapshot *lang.Snapshot, file string) ([]lang.Unit, bool, error) {
+	if !snapshot.Has(file) {
+		return nil, true, nil
+	}
+	content, err := snapshot.Read(ctx, file)
+	if err != nil {
+		return nil, false, err
+	}
+	units, ok := c.Roles.Outline(file, content)
+	return units, ok, nil
+}
+
+func (c *comparison) judgeFile(file string, frozen []lang.Unit, current map[string][]*placed) {
+	intact := true
+	for _, unit := range frozen {
+		if !unit.Import && !c.judgeUnit(file, unit, current[unit.Name]) {
+			intact = false
+		}
+	}
+	// Intact code needs what it imported, so an import can only have gone by a swap or with its folder.
+	for _, unit := range frozen {
+		if !intact || !unit.Import || slices.ContainsFunc(current[unit.Name], func(p *placed) bool { return p.Import }) {
+			continue
+		}
+		if c.folderMoved(unit.Name) {
+			c.settle(file)
+		} else if c.diff.To.Has(file) {
+			c.block("frozen-test", file, unit.Line, "", fmt.Sprintf("frozen tests no longer import %s", unit.Name), "Restore the import.")
+		}
+	}
+}
+
+// judgeUnit reports whether the frozen unit is still there, with at most additions.
+func (c *comparison) judgeUnit(file string, unit lang.Unit, candidates []*placed) bool {
+	if found := bestMatch(file, unit, candidates); found != nil {
+		found.taken = true
+		if path.Dir(found.file) != path.Dir(file) {
+			c.Moved[unit.Name] = true
+			c.settle(file)
+			c.settle(found.file)
+		}
+		if len(found.Atoms) > len(unit.Atoms) {
+			c.Extended[unit.Name] = true
+		}
+		if found.Exits > unit.Exits {
+			c.warn("early-exit", found.file, found.Line, unit.Name+" is frozen, and has gained a way to end early",
+				"Check that its old assertions still run.")
+		}
+		return true
+	}
+	if unit.Name != "" && c.Leave.Test(lang.Test{Suite: path.Dir(file), Name: unit.Name, File: file}) {
+		c.permit(file)
+		return false
+	}
+	subject := unit.Name
+	if subject == "" {
+		subject = "this test code"
+	}
+	if i := slices.IndexFunc(candidates, func(p *placed) bool { return p.file == file }); i >= 0 {
+		lost := unit.Atoms[min(matched(unit.Atoms, candidates[i].Atoms), len(unit.Atoms)-1)]
+		c.block("frozen-test", file, candidates[i].Line, unit.Name,
+			fmt.Sprintf("%s is frozen, and was changed: it had `%s`", subject, strings.TrimSpace(lost)),
+			"Undo the change, and make the code pass the test as it was. Adding tests and cases is fine.")
+	} else {
+		c.block("frozen-test", file, unit.Line, unit.Name, subject+" is frozen, and was deleted or renamed", "Restore it.")
+	}
+	return false
+}
+
+// bestMatch prefers the unit's own file, then its folder.
+func bestMatch(file string, unit lang.Unit, candidates []*placed) *placed {
+	for _, near := range []func(string) bool{
+		func(other string) bool { return other == file },
+		func(other string) bool { return path.Dir(other) == path.Dir(file) },
+		func(string) bool { return true },
+	} {
+		for _, candidate := range candidates {
+			if !candidate.taken && !candidate.Import && near(candidate.file) && matched(unit.Atoms, candidate.Atoms) == len(unit.Atoms) {
+				return candidate
+			}
+		}
+	}
+	return nil
+}
+
+// matched counts how many of the frozen atoms, from the first on, appear in order among the current.
+func matched(frozen, current []string) int {
+	n := 0
+	for _, atom := range current {
+		if n < len(frozen) && atom == frozen[n] {
+			n++
+		}
+	}
+	return n
+}
+
+// folderMoved reports whether an import names a folder of the repository whose own files are all gone.
+func (c *comparison) folderMoved(imported string) bool {
+	return slices.ContainsFunc(c.diff.Changes, func(change tree.Change) bool {
+		dir := path.Dir(change.Path)
+		return change.Status == tree.Deleted && path.Base(dir) == path.Base(imported) &&
+			!slices.ContainsFunc(c.diff.To.Under(dir), func(file string) bool { return path.Dir(file) == dir })
+	})
+}

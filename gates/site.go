@@ -1,0 +1,189 @@
+package gates
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/tree"
+)
+
+// slot is the one checkout in which every tree is judged, so that set-up and build caches carry over.
+const slot = "gates"
+
+// project is a folder in which a language's tools run.
+type project struct {
+	language lang.Language
+	dir      string
+}
+
+func (p project) testGate() string { return p.language.Name() + "-test" }
+
+// site is a tree on which gates run. Tools may run only between its enter and that of another site.
+type site struct {
+	runner *Runner
+	// diff leads from the base to the tree.
+	diff     lang.Diff
+	projects []project
+	// base is nil while the baseline itself is measured.
+	base *measurement
+	// label starts the names of the logs. Without one nothing is logged.
+	label string
+	root  string
+}
+
+// anchor lists the base or a frozen tree, once.
+func (r *Runner) anchor(ctx context.Context, id tree.ID) (*lang.Snapshot, error) {
+	if kept, ok := r.snapshots.Load(id); ok {
+		snapshot, _ := kept.(*lang.Snapshot)
+		return snapshot, nil
+	}
+	snapshot, err := lang.Open(ctx, r.opts.Trees, id)
+	if err != nil {
+		return nil, fmt.Errorf("list tree %s: %w", id.Short(), err)
+	}
+	r.snapshots.Store(id, snapshot)
+	return snapshot, nil
+}
+
+func (r *Runner) diff(ctx context.Context, from, to tree.ID) (lang.Diff, error) {
+	snapshot, err := r.anchor(ctx, from)
+	if err != nil {
+		return lang.Diff{}, err
+	}
+	return snapshot.To(ctx, to)
+}
+
+func (r *Runner) site(ctx context.Context, id tree.ID, base *measurement) (*site, error) {
+	diff, err := r.diff(ctx, r.opts.Base, id)
+	if err != nil {
+		return nil, err
+	}
+	s := &site{runner: r, diff: diff, base: base, label: id.Short()}
+	return s, s.detect(ctx)
+}
+
+// detect finds the projects that the run is about: those in or around its folder, and any that it changed.
+func (s *site) detect(ctx context.Context) error {
+	s.projects = nil
+	if !s.runner.opts.Settings.Detect {
+		return nil
+	}
+	subdir := s.runner.opts.Subdir
+	for _, language := range s.runner.roles {
+		dirs, err := language.Projects(ctx, s.diff.To)
+		if err != nil {
+			return fmt.Errorf("find %s projects: %w", language.Name(), err)
+		}
+		owners := map[string]bool{ownerOf(dirs, subdir+"/file"): true}
+		for _, change := range s.diff.Changes {
+			if language.Role(change.Path) != lang.Unclaimed {
+				owners[ownerOf(dirs, change.Path)] = true
+			}
+		}
+		for _, dir := range dirs {
+			if owners[dir] || lang.Within(subdir, dir) {
+				s.projects = append(s.projects, project{language, dir})
+			}
+		}
+	}
+	return nil
+}
+
+// ownerOf is the nearest of the folders above a file, or "".
+func ownerOf(dirs []string, file string) string {
+	for dir := range lang.Ancestors(file) {
+		if slices.Contains(dirs, dir) {
+			return dir
+		}
+	}
+	return ""
+}
+
+// owner is the project of a language that holds a file.
+func (s *site) owner(language lang.Language, file string) (project, bool) {
+	for dir := range lang.Ancestors(file) {
+		for _, p := range s.projects {
+			if p.dir == dir && language != nil && p.language.Name() == language.Name() {
+				return p, true
+			}
+		}
+	}
+	return project{}, false
+}
+
+// enter checks the tree out and sets it up. A failed set-up is an *lang.Unavailable.
+func (s *site) enter(ctx context.Context) error {
+	s.runner.entered = s
+	if err := s.checkout(ctx, slot); err != nil {
+		return err
+	}
+	return s.setUp(ctx)
+}
+
+func (s *site) checkout(ctx context.Context, name string) error {
+	dir, err := s.runner.opts.Trees.Checkout(ctx, name, s.diff.To.ID)
+	if err != nil {
+		return fmt.Errorf("check out tree %s: %w", s.diff.To.ID.Short(), err)
+	}
+	return s.moveTo(dir)
+}
+
+func (s *site) moveTo(dir string) (err error) {
+	if scratch := s.runner.opts.Scratch; scratch != "" {
+		if err := os.MkdirAll(scratch, 0o700); err != nil {
+			return err
+		}
+	}
+	s.root, err = filepath.EvalSymlinks(dir)
+	return err
+}
+
+// workdir is where the user's commands run.
+func (s *site) workdir() string {
+	return filepath.Join(s.root, filepath.FromSlash(s.runner.opts.Subdir))
+}
+
+func (s *site) shell(gate string) shell {
+	// A language's own limit for a hung test, which names the test, must come first.
+	sh := s.runner.shell(s.label, gate, 3*s.limit(gate))
+	if s.label == "" {
+		sh.log = ""
+	}
+	return sh
+}
+
+func (s *site) job(gate, dir string) lang.Job {
+	opts := s.runner.opts
+	return lang.Job{
+		Root: s.root, Project: dir, Diff: s.diff, Baseline: s.base == nil,
+		Scratch: opts.Scratch, Origin: opts.Origin, Shell: s.shell(gate),
+	}
+}
+
+const (
+	defaultGrace = 3 * time.Minute
+	// untimedGraces is the limit, in graces, of a gate whose time on the base is unknown or tells nothing.
+	untimedGraces = 20
+	slowdown      = 5
+)
+
+// limit is the time after which a gate counts as hung.
+func (s *site) limit(gate string) time.Duration {
+	grace := s.runner.opts.Grace
+	if grace == 0 {
+		grace = defaultGrace
+	}
+	if s.base == nil {
+		return untimedGraces * defaultGrace
+	}
+	took, timed := s.base.took(gate)
+	if !timed {
+		grace *= untimedGraces
+	}
+	return grace + slowdown*took
+}

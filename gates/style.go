@@ -1,0 +1,86 @@
+package gates
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/tree"
+)
+
+// StyleTree returns the base with those files formatted that were unformatted there, and that final
+// changes and leaves formatted. It is the base itself if there are none.
+func (r *Runner) StyleTree(ctx context.Context, final tree.ID) (tree.ID, error) {
+	return r.reformat(ctx, final, func(file formatting) []byte {
+		if file.old == nil || !bytes.Equal(file.now, file.nowFormatted) || bytes.Equal(file.old, file.oldFormatted) {
+			return nil
+		}
+		return file.oldFormatted
+	}, r.opts.Base)
+}
+
+// FormatTree returns the tree with the files that it changes formatted, so that no turn is spent on
+// layout. It is the tree itself if they already are.
+func (r *Runner) FormatTree(ctx context.Context, id tree.ID) (tree.ID, error) {
+	return r.reformat(ctx, id, func(file formatting) []byte {
+		if bytes.Equal(file.now, file.nowFormatted) {
+			return nil
+		}
+		return file.nowFormatted
+	}, id)
+}
+
+// formatting is a changed file on the base, if it is there, and in the tree.
+type formatting struct{ old, oldFormatted, now, nowFormatted []byte }
+
+// reformat edits onto with what pick returns for each changed file that has a formatter.
+func (r *Runner) reformat(ctx context.Context, id tree.ID, pick func(formatting) []byte, onto tree.ID) (tree.ID, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s, err := r.site(ctx, id, r.measured)
+	if err != nil {
+		return "", err
+	}
+	var edits []tree.Edit
+	for _, change := range s.diff.Changes {
+		_, language := r.roles.Of(change.Path)
+		formatter, formats := language.(lang.Formatter)
+		p, owned := s.owner(language, change.Path)
+		if !formats || !owned || change.Status == tree.Deleted {
+			continue
+		}
+		if r.entered != s {
+			if err := s.enter(ctx); err != nil {
+				return untouched(onto, err)
+			}
+		}
+		read := func(snapshot *lang.Snapshot) (content, formatted []byte, err error) {
+			if content, err = snapshot.Read(ctx, change.Path); err == nil {
+				formatted, err = formatter.Format(ctx, s.job("format", p.dir), change.Path, content)
+			}
+			return content, formatted, err
+		}
+		var file formatting
+		if file.now, file.nowFormatted, err = read(s.diff.To); err == nil && change.Status == tree.Modified {
+			file.old, file.oldFormatted, err = read(s.diff.From)
+		}
+		if err != nil {
+			return untouched(onto, err)
+		}
+		if content := pick(file); content != nil {
+			edits = append(edits, tree.Edit{Path: change.Path, Content: content})
+		}
+	}
+	if len(edits) == 0 {
+		return onto, nil
+	}
+	return r.opts.Trees.Compose(ctx, onto, edits)
+}
+
+// untouched leaves a tree as it is when the formatter cannot run, which the gates report.
+func untouched(id tree.ID, err error) (tree.ID, error) {
+	if _, ok := unavailable(err); ok {
+		return id, nil
+	}
+	return "", err
+}
