@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 )
 
 // Call is the folder of one agent call. Each attempt that a crash made necessary has a folder in it.
@@ -40,13 +38,6 @@ func (c Call) Attempts() []string { return folders(c.Dir) }
 func (c Call) NewAttempt() (string, error) {
 	dir := filepath.Join(c.Dir, fmt.Sprintf("%04d", len(c.Attempts())+1))
 	return dir, os.MkdirAll(dir, 0o700)
-}
-
-// Seat is a challenger's place on its panel, or zero.
-func (c Call) Seat() int {
-	_, number, _ := strings.Cut(c.Role, "-")
-	seat, _ := strconv.Atoi(number)
-	return seat
 }
 
 func folders(parent string) []string {

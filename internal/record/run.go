@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,9 +45,9 @@ type Spec struct {
 	Repo   string `json:"repo"`
 	Subdir string `json:"subdir,omitempty"`
 	Base   string `json:"base"`
-	// IncludeDirty starts the run from the checkout's uncommitted changes too.
-	IncludeDirty bool   `json:"include_dirty,omitempty"`
-	Task         string `json:"task"`
+	Task   string `json:"task"`
+	// Holdout is the folder that held-out tests were copied from, which stays hidden too.
+	Holdout string `json:"holdout,omitempty"`
 	// Pinned are paths in the repository that must not change, such as the blueprint's copy.
 	Pinned   []string        `json:"pinned,omitempty"`
 	Demand   Demand          `json:"demand"`
