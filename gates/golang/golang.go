@@ -21,6 +21,9 @@ import (
 // Go implements lang.Language and all of its optional interfaces but Installer: the go command fetches
 // what it needs.
 type Go struct {
+	// BuildPerMutant makes mutation build once for each mutant, as other tools do. It is there to compare with.
+	BuildPerMutant bool
+
 	mu sync.Mutex
 	// toolchain is read once, before any agent has run.
 	toolchain *toolchain
@@ -35,6 +38,7 @@ var _ interface {
 	lang.EditChecker
 	lang.Outliner
 	lang.Scanner
+	lang.Mutator
 } = (*Go)(nil)
 
 // New returns the language, for one runner.
