@@ -36,7 +36,7 @@ type Request struct {
 	Schema []byte
 	// Dir is where the agent starts.
 	Dir string
-	// ReadOnly withholds the tools that edit.
+	// ReadOnly withholds the tools that edit, and in a sandbox makes Dir read-only.
 	ReadOnly bool
 	// Clean keeps out the user's and the repository's instruction files, as an eval's baseline needs.
 	Clean bool
@@ -49,6 +49,9 @@ type Request struct {
 	// Archive is an empty folder, out of the agent's reach, for this call's transcript.
 	Archive       string
 	Timeout, Idle time.Duration
+	// MaxCostUSD, if set, is passed to an agent that bills per token and can stop itself: it then fails as
+	// Capped. For the others, watch UsageSoFar and cancel the context.
+	MaxCostUSD float64
 	// Guard, if set, is consulted around each edit by agents that have hooks.
 	Guard Guard
 	// OnEvent, if set, is called in order as the agent works.
@@ -100,6 +103,7 @@ type Event struct {
 
 // Result is how a call ended. Usage is set even when it failed.
 type Result struct {
+	// Answer is at most MaxAnswer bytes: the end of a longer one, after a note that says so.
 	Answer    string         `json:"answer"`
 	Usage     spend.Usage    `json:"usage"`
 	Failure   *spend.Failure `json:"failure,omitempty"`

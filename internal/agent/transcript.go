@@ -1,0 +1,193 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dualring/dualring/internal/spend"
+)
+
+// lingerLimit is how long a program that has given its result may stay silent before it is stopped.
+const lingerLimit = 5 * time.Second
+
+// facts are what a parser must know besides the output. They are archived for Recover.
+type facts struct {
+	Phase string `json:"phase"`
+	// Metered is set when the credential is known to be billed per token.
+	Metered bool `json:"metered"`
+}
+
+// transcript is what a program's output has said so far.
+type transcript struct {
+	facts
+	prompt    string
+	prices    *Prices
+	loginCure string
+	now       func() time.Time
+	emit      func(Event)
+
+	result Result
+	// ended is set once the output has said how the turn ended, whatever the process does next.
+	ended bool
+	// patience, if set, is how much silence it takes to stop the program and settle for the result so far.
+	patience time.Duration
+}
+
+// parser turns a program's output into a transcript.
+type parser interface {
+	take(output []byte)
+	// finish is called once, when there is no more output.
+	finish(how ending)
+}
+
+// ending is how a program's process ended.
+type ending struct {
+	// exited is set if it ended without being stopped by us.
+	exited bool
+	code   int
+	stderr string
+	// impatient is set if we stopped it for outstaying the transcript's patience.
+	impatient bool
+	// watchdog is set if a limit on time or silence stopped it.
+	watchdog *spend.Failure
+}
+
+func (t *transcript) say(text string) {
+	if strings.TrimSpace(text) != "" {
+		t.emit(Event{Kind: Text, Text: text})
+	}
+}
+
+func (t *transcript) use(total spend.Usage) {
+	if total != t.result.Usage {
+		t.result.Usage = total
+		t.emit(Event{Kind: UsageSoFar, Usage: total})
+	}
+}
+
+// end records the turn's own last word. A nil failure is success.
+func (t *transcript) end(failure *spend.Failure) {
+	t.result.Failure, t.ended, t.patience = failure, true, lingerLimit
+}
+
+// abandon ends the turn at once, for a CLI that would wait or loop for longer than it should.
+func (t *transcript) abandon(failure *spend.Failure) {
+	t.end(failure)
+	t.patience = time.Nanosecond
+}
+
+// proceed notes that the agent is working, after what may have looked like the end.
+func (t *transcript) proceed() { t.result.Failure, t.ended, t.patience = nil, false, 0 }
+
+func (t *transcript) classify(e providerError) *spend.Failure {
+	return classify(e, t.now(), t.loginCure)
+}
+
+// conclude gives the result of a program that is gone.
+func (t *transcript) conclude(p parser, how ending) Result {
+	p.finish(how)
+	switch {
+	case t.ended || t.result.Failure != nil:
+	case how.watchdog != nil:
+		t.result.Failure = how.watchdog
+	default:
+		t.result.Failure = t.classify(providerError{message: how.stderr})
+		t.result.Failure.Message = exitMessage(fmt.Sprintf("exited with status %d and no result", how.code), t.result.Failure.Message)
+	}
+	// What an unfinished turn spent on its last request was never reported.
+	if !t.ended && (t.result.Usage.Tokens() > 0 || !how.exited) {
+		t.result.Usage.CostUnknown = true
+	}
+	return t.result
+}
+
+func exitMessage(what, lastWords string) string {
+	return strings.TrimSuffix("the agent "+what+": "+lastWords, ": ")
+}
+
+// maxLine is the longest line of a CLI's stream that is read. A longer one is skipped.
+const maxLine = 32 << 20
+
+// jsonLines decodes a stream with one event on each line, and passes over anything else.
+type jsonLines[E any] struct {
+	handle   func(E)
+	partial  []byte
+	overlong bool
+}
+
+func (j *jsonLines[E]) take(output []byte) {
+	for piece := range bytes.Lines(output) {
+		if j.overlong = j.overlong || len(j.partial)+len(piece) > maxLine; !j.overlong {
+			j.partial = append(j.partial, piece...)
+		}
+		if piece[len(piece)-1] == '\n' {
+			j.flush()
+		}
+	}
+}
+
+func (j *jsonLines[E]) flush() {
+	if !j.overlong {
+		if event, ok := decode[E](j.partial); ok {
+			j.handle(event)
+		}
+	}
+	j.partial, j.overlong = j.partial[:0], false
+}
+
+func (j *jsonLines[E]) finish(ending) { j.flush() }
+
+// decode leaves out fields of an unexpected type, as formats grow between releases.
+func decode[T any](data []byte) (value T, ok bool) {
+	err := json.Unmarshal(data, &value)
+	_, mismatch := errors.AsType[*json.UnmarshalTypeError](err)
+	return value, err == nil || mismatch
+}
+
+// toolInput is the union of the arguments that we understand in the CLIs' tools.
+type toolInput struct {
+	FilePath      string `json:"file_path"`
+	CamelFilePath string `json:"filePath"`
+	Path          string `json:"path"`
+	DirPath       string `json:"dir_path"`
+	Command       string `json:"command"`
+	Pattern       string `json:"pattern"`
+	PatchText     string `json:"patchText"`
+}
+
+// actions classes the tools of every agent.
+var actions = map[string]Action{
+	"Read": Read, "Glob": Read, "Grep": Read, "read": Read, "glob": Read, "grep": Read,
+	"read_file": Read, "list_directory": Read, "grep_search": Read, "list_files": Read, "search": Read,
+	"Edit": Edit, "Write": Edit, "edit": Edit, "write": Edit, "replace": Edit, "write_file": Edit, "apply_patch": Edit,
+	"Bash": Shell, "bash": Shell, "run_shell_command": Shell, "exec_command": Shell,
+}
+
+func toolCall(id, tool string, input toolInput) Event {
+	event := Event{Kind: ToolCall, ID: id, Tool: tool, Action: Other, Text: input.Command + input.Pattern}
+	if action, known := actions[tool]; known {
+		event.Action = action
+	}
+	if path := input.FilePath + input.CamelFilePath + input.Path + input.DirPath; path != "" {
+		event.Paths = []string{path}
+	}
+	if tool == "apply_patch" {
+		event.Text, event.Paths = "", append(event.Paths, patchPaths(input.Command+input.PatchText)...)
+	}
+	return event
+}
+
+func patchPaths(patch string) (paths []string) {
+	for line := range strings.Lines(patch) {
+		for _, mark := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
+			if path, found := strings.CutPrefix(strings.TrimSpace(line), mark); found {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
