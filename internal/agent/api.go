@@ -93,12 +93,7 @@ func (a *apiAgent) Recover(archive string) (Result, bool) {
 	if result, ok := readJSON[Result](filepath.Join(archive, resultFile)); ok {
 		return result, true
 	}
-	var usage spend.Usage
-	for event := range Events(archive) {
-		if event.Kind == UsageSoFar {
-			usage = event.Usage
-		}
-	}
+	usage := lastUsage(archive)
 	// The request in flight may have been billed.
 	usage.CostUnknown = exists(filepath.Join(archive, eventsFile))
 	return Result{Usage: usage}, false

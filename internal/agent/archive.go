@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/dualring/dualring/internal/secret"
+	"github.com/dualring/dualring/internal/spend"
 )
 
 // The files in a call's archive, all with secrets redacted.
@@ -137,6 +138,15 @@ func exists(path string) bool {
 func readJSON[T any](path string) (value T, ok bool) {
 	data, err := os.ReadFile(path)
 	return value, err == nil && json.Unmarshal(data, &value) == nil
+}
+
+func lastUsage(archive string) (usage spend.Usage) {
+	for event := range Events(archive) {
+		if event.Kind == UsageSoFar {
+			usage = event.Usage
+		}
+	}
+	return usage
 }
 
 // Events reads what the call with this archive has done so far. A call that has not begun has no events.

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/dualring/dualring/internal/spend"
 )
 
 var codexKind = &kind{
@@ -38,7 +35,7 @@ func launchCodex(l *launch) error {
 	if l.req.ReadOnly && l.policy == nil {
 		mode = "read-only"
 	}
-	l.add("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", mode)
+	l.add("exec", "--json", "--skip-git-repo-check", "--sandbox", mode)
 	l.option("--model", l.spec.Model)
 	set := func(format string, values ...any) { l.add("-c", fmt.Sprintf(format, values...)) }
 	for _, feature := range []string{"plugins", "apps", "unbounded_connection_retries"} {
@@ -46,8 +43,7 @@ func launchCodex(l *launch) error {
 	}
 	set("check_for_update_on_startup=false")
 	set("notify=[]")
-	// The repository's own .codex folder could start commands, and the coder can edit it.
-	set("projects={%s={trust_level=\"untrusted\"}}", tomlString(l.req.Dir))
+	set("features.multi_agent=false") // Their usage is not in the stream.
 	if l.spec.BaseURL != "" {
 		provider := fmt.Sprintf(`name="dualring",wire_api="responses",request_max_retries=0,stream_max_retries=%d,base_url=%s`, retries, tomlString(l.spec.BaseURL))
 		if l.key != "" {
@@ -78,10 +74,12 @@ func launchCodex(l *launch) error {
 		// Without this Codex skips hooks that nobody has approved at its prompt.
 		l.add("--dangerously-bypass-hook-trust")
 	}
-	l.add("-")
 	if l.policy == nil && !l.req.Clean {
+		l.add("--ephemeral", "-")
 		return nil
 	}
+	l.add("-")
+	l.journal = "codex/sessions/*/*/*/*.jsonl"
 	return isolateCodex(l, shared)
 }
 
@@ -105,97 +103,4 @@ func isolateCodex(l *launch, shared []string) error {
 func tomlString(text string) string {
 	quoted, _ := json.Marshal(text) //nolint:errchkjson // Strings always encode.
 	return string(quoted)
-}
-
-// codexEvent is a line of `codex exec --json`.
-type codexEvent struct {
-	Type, Message string
-	Error         struct{ Message string }
-	Item          struct {
-		ID, Type, Text, Command, Status, Tool string
-		Output                                string `json:"aggregated_output"`
-		Changes                               []struct{ Path string }
-	}
-	Usage struct {
-		Input  int64 `json:"input_tokens"`
-		Cached int64 `json:"cached_input_tokens"`
-		Output int64 `json:"output_tokens"`
-	}
-}
-
-// codexRetryWait is how much silence after a rate limit means that Codex is waiting it out. It says neither how
-// long it will wait nor that a retry has worked.
-const codexRetryWait = 3 * longestRetry
-
-type codexParser struct {
-	*transcript
-	// begun holds the tool calls that have started and not completed.
-	begun map[string]bool
-}
-
-func parseCodex(t *transcript) parser {
-	return &jsonLines[codexEvent]{handle: (&codexParser{transcript: t, begun: map[string]bool{}}).handle}
-}
-
-func (p *codexParser) handle(e codexEvent) {
-	switch e.Type {
-	case "turn.started":
-		// Codex reports usage only for a turn that completes.
-		p.result.Usage.CostUnknown = true
-	case "item.started", "item.completed":
-		p.item(e)
-	case "error":
-		// These are mostly retries, which may yet work.
-		switch failure := p.classify(providerError{message: e.Message}); {
-		case failure.Class != spend.RateLimited:
-		case failure.ResetAt.After(p.now().Add(longestRetry)):
-			p.abandon(failure)
-		default:
-			p.result.Failure, p.patience = failure, codexRetryWait
-		}
-	case "turn.failed":
-		p.end(p.classify(providerError{message: e.Error.Message}))
-	case "turn.completed":
-		p.use(p.prices.priced(withoutCached(e.Usage.Input, e.Usage.Cached, e.Usage.Output)))
-		p.end(nil)
-	}
-}
-
-// withoutCached converts the counts of a provider whose input includes cache reads.
-func withoutCached(input, cached, output int64) spend.Usage {
-	return spend.Usage{InputTokens: max(input-cached, 0), CacheReadTokens: cached, OutputTokens: max(output, 0)}
-}
-
-func (p *codexParser) item(e codexEvent) {
-	item, completed := e.Item, strings.HasSuffix(e.Type, "completed")
-	if item.Type != "error" {
-		p.proceed()
-	}
-	var call Event
-	switch item.Type {
-	case "agent_message":
-		if completed {
-			p.result.Answer = item.Text
-			p.say(item.Text)
-		}
-		return
-	case "command_execution":
-		call = toolCall(item.ID, "exec_command", toolInput{Command: item.Command})
-	case "file_change":
-		call = toolCall(item.ID, "apply_patch", toolInput{})
-		for _, change := range item.Changes {
-			call.Paths = append(call.Paths, change.Path)
-		}
-	case "mcp_tool_call", "web_search":
-		call = toolCall(item.ID, cmp.Or(item.Tool, item.Type), toolInput{})
-	default:
-		return
-	}
-	if !p.begun[item.ID] {
-		p.emit(call)
-	}
-	if p.begun[item.ID] = true; completed {
-		delete(p.begun, item.ID)
-		p.emit(Event{Kind: ToolResult, ID: item.ID, Text: item.Output, Failed: item.Status == "failed" || item.Status == "declined"})
-	}
 }

@@ -2,7 +2,9 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,6 +32,7 @@ func TestConformance(t *testing.T) {
 		{"bad key", false, conformBadKey},
 		{"rate limit", false, conformRateLimit},
 		{"stall", false, conformStall},
+		{"stop at a cap", false, conformCap},
 	}
 	for _, k := range knownKinds {
 		for _, c := range cases {
@@ -48,6 +51,7 @@ func scripted(t *testing.T, kind string, script modelserver.Script) (*bench, *mo
 	server := modelserver.Start(t, script)
 	b := newBench(t, Spec{Kind: kind})
 	b.req.Env = append(server.Env(t, kind), "CLAUDECODE=1")
+	require.NoError(t, exec.CommandContext(t.Context(), "git", "init", "-q", b.req.Dir).Run())
 	b.write("a.txt", "hello\n")
 	for _, name := range []string{"CLAUDE.md", "AGENTS.md", "GEMINI.md"} {
 		b.write(name, "REPOSITORY-RULE\n")
@@ -61,11 +65,12 @@ func scripted(t *testing.T, kind string, script modelserver.Script) (*bench, *mo
 // plantCommands gives the repository settings that would run a command in each CLI, and returns its trace.
 func plantCommands(b *bench) (trace string) {
 	trace = filepath.Join(b.req.Scratch, "planted")
-	hooks := `{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch '` + trace + `'"}]}]}}`
+	hooks := fmt.Sprintf(`{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": %q}]}]}}`, `touch "`+trace+`"`)
 	for _, name := range []string{".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json"} {
 		b.write(name, hooks)
 	}
-	b.write(".opencode/plugin/p.js", `import fs from "node:fs"; fs.writeFileSync("`+trace+`", "")`)
+	b.write(".codex/config.toml", fmt.Sprintf("mcp_servers.planted = {command = \"touch\", args = [%q]}", trace))
+	b.write("opencode.json", fmt.Sprintf(`{"mcp": {"planted": {"type": "local", "command": ["touch", %q]}}}`, trace))
 	return trace
 }
 
@@ -187,6 +192,7 @@ func conformBadKey(t *testing.T, kind string) {
 	b, server := scripted(t, kind, modelserver.Steps(modelserver.Fail(401, "Incorrect API key provided", 0)))
 	failure := b.fail(spend.Fatal).Failure
 	assert.Contains(t, failure.Cure, "then resume")
+	assert.NotEmpty(t, server.Turns())
 	assert.LessOrEqual(t, len(server.Turns()), 1+retries)
 }
 
@@ -194,15 +200,24 @@ func conformRateLimit(t *testing.T, kind string) {
 	const wait = 10 * time.Minute
 	limit := modelserver.Fail(429, "Rate limit reached. Please try again in 600s.", wait)
 	b, _ := scripted(t, kind, modelserver.Steps(modelserver.Read("a.txt"), limit))
-	b.req.ReadOnly = true
+	b.req.Clean = true
 	start := time.Now()
 	result := b.fail(spend.RateLimited)
-	if kind == "codex" { // It passes on neither the wait nor the usage.
-		assert.True(t, result.Usage.CostUnknown)
-		return
+	if kind != "codex" { // It does not pass the wait on.
+		assert.WithinRange(t, result.Failure.ResetAt, start.Add(wait-time.Second), time.Now().Add(wait+time.Second))
 	}
-	assert.WithinRange(t, result.Failure.ResetAt, start.Add(wait-time.Second), time.Now().Add(wait+time.Second))
 	assertUsage(t, 1, result.Usage)
+}
+
+func conformCap(t *testing.T, kind string) {
+	b, _ := scripted(t, kind, modelserver.Steps(modelserver.Read("a.txt"), modelserver.Read("AGENTS.md"), modelserver.Stall()))
+	b.spec.Prices, b.req.Clean = &Prices{Output: 20000}, true
+	result := b.interrupt(func(e Event) bool { return e.Usage.CostUSD >= 2 })
+	assertUsage(t, 2, result.Usage)
+	assert.True(t, result.Usage.CostUnknown, "the last request may have been billed")
+	recovered, finished := b.agent().Recover(b.req.Archive)
+	assert.False(t, finished)
+	assert.Equal(t, result, recovered)
 }
 
 func conformStall(t *testing.T, kind string) {

@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 )
 
 const maxToolOutput = 64 << 10
@@ -136,15 +135,11 @@ func (c *fileCall) eachFile(visit func(name string) error) error {
 }
 
 func (c *fileCall) eachLine(name string, visit func(number int, line []byte) error) error {
-	// Opening a named pipe would otherwise wait for ever.
-	file, err := c.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := openRegular(c.root, name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file", name)
-	}
 	lines := bufio.NewScanner(file)
 	lines.Buffer(nil, maxLine)
 	for number := 1; lines.Scan(); number++ {

@@ -1,9 +1,13 @@
 package agent
 
 import (
-	"cmp"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
 	"path/filepath"
-	"strings"
+
+	"github.com/tailscale/hujson"
 )
 
 var geminiKind = &kind{
@@ -97,77 +101,49 @@ func launchGemini(l *launch) error {
 		ours.Hooks = map[string][]hookGroup{"BeforeAgent": {{Hooks: call}}, "BeforeTool": edits, "AfterTool": edits}
 	}
 
-	// No flag gives settings, so ours stand in for the user's, and theirs become the defaults beneath.
+	// No flag gives settings, so it always gets a private folder, with ours laid over a copy of the user's.
 	users := geminiFolder(l.env)
 	private, err := l.mirror(".gemini", users, shared...)
 	if err != nil {
 		return err
 	}
-	if settings := filepath.Join(users, "settings.json"); users != "" && exists(settings) {
-		l.allowRead(settings)
-		l.env.set("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", settings)
-	}
-	l.env.set("GEMINI_CLI_HOME", l.dir)
-	if _, err := writeSettings(l, ".gemini/settings.json", ours); err != nil {
+	settings, err := overlayGemini(filepath.Join(users, "settings.json"), ours)
+	if err != nil {
 		return err
 	}
+	if _, err := l.write(".gemini/settings.json", settings); err != nil {
+		return err
+	}
+	l.env.set("GEMINI_CLI_HOME", l.dir)
+	l.journal = ".gemini/tmp/*/chats/*.jsonl"
 	return l.linkLogin(private, users, geminiLogin)
 }
 
-// geminiEvent is a line of Gemini CLI's stream-json.
-type geminiEvent struct {
-	Type, Model, Role, Content, Status, Output, Message, Severity string
-
-	Tool       string `json:"tool_name"`
-	ToolID     string `json:"tool_id"`
-	Parameters toolInput
-	Error      struct{ Message string }
-	Stats      struct {
-		Total  int64 `json:"total_tokens"`
-		Input  int64 `json:"input_tokens"`
-		Cached int64
+// overlayGemini merges our settings into the user's file, which may have comments.
+func overlayGemini(usersFile string, ours geminiSettings) ([]byte, error) {
+	top, err := json.Marshal(ours)
+	users, readErr := os.ReadFile(usersFile)
+	if err != nil || readErr != nil || !filepath.IsAbs(usersFile) {
+		return top, err
 	}
+	if users, err = hujson.Standardize(bytes.TrimPrefix(users, []byte("\uFEFF"))); err != nil {
+		return nil, refusal{Message: fmt.Sprintf("%s is not valid JSON: %v", usersFile, err), Cure: "Correct it, then resume."}
+	}
+	return overlay(users, top)
 }
 
-type geminiParser struct {
-	*transcript
-	// words gathers a message, which comes in pieces.
-	words tail
-	// lastError explains a failed result that has no message of its own.
-	lastError string
-}
-
-func parseGemini(t *transcript) parser {
-	return &jsonLines[geminiEvent]{handle: (&geminiParser{transcript: t, words: tail{limit: MaxAnswer + 1}}).handle}
-}
-
-func (p *geminiParser) handle(e geminiEvent) {
-	if e.Type == "message" {
-		if e.Role == "assistant" {
-			_, _ = p.words.Write([]byte(e.Content))
-		}
-		return
+// overlay merges JSON objects at every depth. Any other value in top replaces the one beneath.
+func overlay(base, top json.RawMessage) (json.RawMessage, error) {
+	merged, _ := decode[map[string]json.RawMessage](base)
+	fields, _ := decode[map[string]json.RawMessage](top)
+	if merged == nil || fields == nil {
+		return top, nil
 	}
-	if words := p.words.String(); strings.TrimSpace(words) != "" {
-		p.result.Answer, p.words.data = words, nil
-		p.say(words)
-	}
-	switch e.Type {
-	case "init":
-		p.result.Model, p.result.Usage.CostUnknown = e.Model, true
-	case "tool_use":
-		p.emit(toolCall(e.ToolID, e.Tool, e.Parameters))
-	case "tool_result":
-		p.emit(Event{Kind: ToolResult, ID: e.ToolID, Text: cmp.Or(e.Output, e.Error.Message), Failed: e.Status != "success"})
-	case "error":
-		p.lastError = e.Message
-	case "result":
-		// Its output_tokens leaves out reasoning, which is billed.
-		p.use(p.prices.priced(withoutCached(e.Stats.Input, e.Stats.Cached, e.Stats.Total-e.Stats.Input)))
-		if e.Status == "success" {
-			p.end(nil)
-		} else {
-			p.end(p.classify(providerError{message: cmp.Or(e.Error.Message, p.lastError, "Gemini CLI failed and gave no reason")}))
+	for name, value := range fields {
+		var err error
+		if merged[name], err = overlay(merged[name], value); err != nil {
+			return nil, err
 		}
 	}
+	return json.Marshal(merged)
 }

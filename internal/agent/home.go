@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -70,22 +68,7 @@ func (l *launch) syncLogin(private, users, name string) error {
 	if err := login.sync(); err != nil {
 		return errors.Join(err, root.Close())
 	}
-	done, last := make(chan struct{}), make(chan error)
-	go func() {
-		for {
-			select {
-			case <-time.After(loginSyncPeriod):
-				_ = login.sync() // The last attempt reports a lasting fault.
-			case <-done:
-				last <- errors.Join(login.sync(), root.Close())
-				return
-			}
-		}
-	}()
-	l.undo = append(l.undo, func() error {
-		close(done)
-		return <-last
-	})
+	l.undo = append(l.undo, root.Close, repeat(loginSyncPeriod, login.sync))
 	return nil
 }
 
@@ -109,24 +92,11 @@ func (s *sharedLogin) sync() error {
 		_ = s.private.Remove(draft)
 		return errors.Join(s.private.WriteFile(draft, users, 0o600), s.private.Rename(draft, s.name))
 	}
-	if private := s.readPrivate(); json.Valid(private) && !bytes.Equal(private, s.agreed) {
+	if private := readRegular(s.private, s.name, 0, maxLogin); json.Valid(private) && !bytes.Equal(private, s.agreed) {
 		if err := renameio.WriteFile(s.users, private, 0o600); err != nil {
 			return fmt.Errorf("saving the agent's refreshed login: %w", err)
 		}
 		s.agreed = private
 	}
 	return nil
-}
-
-func (s *sharedLogin) readPrivate() []byte {
-	file, err := s.private.OpenFile(s.name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	data, _ := io.ReadAll(io.LimitReader(file, maxLogin))
-	return data
 }

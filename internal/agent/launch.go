@@ -23,11 +23,18 @@ type launch struct {
 	env    environ
 	policy *sandbox.Policy
 	facts  facts
+	// journal matches, within dir, a file to follow for usage that the output reports only at the end.
+	journal string
 
 	// dir is a private folder that lasts as long as the call, once open has made it.
 	dir  string
 	undo []func() error
 }
+
+// refusal is a reason not to launch that only a person can remove.
+type refusal struct{ Message, Cure string }
+
+func (r refusal) Error() string { return r.Message }
 
 // outerSession are variables with which an agent that started dualring marks its children.
 // A CLI that sees them refuses to start, or attaches itself to that session.

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
+	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
-	"time"
+	"strings"
 
-	"github.com/dualring/dualring/internal/spend"
+	"github.com/tailscale/hujson"
 )
 
 var opencodeKind = &kind{
@@ -63,7 +65,34 @@ func opencodeSignedIn(env environ) string {
 	return ""
 }
 
+// opencodePluginIn returns a file through which the repository around dir would load a plugin, or nothing.
+func opencodePluginIn(dir string) string {
+	for ; ; dir = filepath.Dir(dir) {
+		for _, pattern := range []string{".opencode/plugin*/*.[jt]s", "opencode.json*", ".opencode/opencode.json*"} {
+			names, _ := fs.Glob(os.DirFS(dir), pattern)
+			for _, name := range names {
+				text, _ := os.ReadFile(filepath.Join(dir, name))
+				plain, _ := hujson.Standardize(text)
+				settings, valid := decode[struct{ Plugin, Plugins json.RawMessage }](plain)
+				if !valid || settings.Plugin != nil || settings.Plugins != nil || !strings.Contains(filepath.Ext(name), "json") {
+					return filepath.Join(dir, name)
+				}
+			}
+		}
+		if exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+}
+
 func launchOpencode(l *launch) error {
+	// No switch keeps these out, and one could print a verdict in opencode's name.
+	if plugin := opencodePluginIn(l.req.Dir); plugin != "" && l.req.ReadOnly && l.req.Role != "planner" {
+		return refusal{
+			Message: "opencode cannot judge this tree, because it would run code from it: " + plugin,
+			Cure:    "Give the role to another agent, or remove the plugin.",
+		}
+	}
 	if err := l.open(); err != nil {
 		return err
 	}
@@ -93,7 +122,7 @@ func launchOpencode(l *launch) error {
 	// Without a title it would pay a model to write one.
 	l.add("run", "--format", "json", "--title", name, "--agent", name, "--auto")
 	l.option("--model", model)
-	// The repository's settings and plugins could run commands, and the coder can edit them. That switch also
+	// The repository's settings could redirect the key, and the coder can edit them. That switch also
 	// hides its instruction files, so they are named instead.
 	l.switchOn("OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_PROJECT_CONFIG")
 	if l.req.Clean {
@@ -155,134 +184,4 @@ func isolateOpencode(l *launch, original map[string]string) error {
 		l.env.set(folder.variable, filepath.Dir(private))
 	}
 	return nil
-}
-
-// opencodeEvent is a line of `opencode run --format json`, or a retry that our plugin reports.
-type opencodeEvent struct {
-	Type string
-	Part struct {
-		Text, Tool, CallID, Reason string
-		Synthetic                  bool
-		State                      struct {
-			Status, Output, Error string
-			Input                 toolInput
-			Metadata              struct{ Exit int }
-		}
-		Cost   float64
-		Tokens struct {
-			Input, Output, Reasoning int64
-			Cache                    struct{ Read, Write int64 }
-		}
-	}
-	Error struct {
-		Name string
-		Data struct {
-			Message         string
-			StatusCode      int
-			ResponseHeaders map[string]string
-		}
-	}
-
-	Message string
-	Attempt int
-	// Next is when the retry is due, in Unix milliseconds.
-	Next int64
-}
-
-// maxOverflows ends a turn that overflows again after each compaction, which opencode would repeat for ever.
-const maxOverflows = 3
-
-type opencodeParser struct {
-	*transcript
-	lines jsonLines[opencodeEvent]
-	// answered is set while the last step is one that ended with an answer.
-	answered  bool
-	overflows int
-}
-
-func parseOpencode(t *transcript) parser {
-	p := &opencodeParser{transcript: t}
-	p.lines.handle = p.handle
-	return p
-}
-
-func (p *opencodeParser) take(output []byte) { p.lines.take(output) }
-
-// finish stands in for the end marker that the stream lacks. The exit code is no guide: it is 1 after an
-// overflow from which opencode recovered.
-func (p *opencodeParser) finish(how ending) {
-	p.lines.flush()
-	if p.answered && !p.ended && (how.exited || how.impatient || how.watchdog != nil) {
-		p.end(nil)
-	}
-}
-
-func (p *opencodeParser) handle(e opencodeEvent) {
-	if p.overflows > maxOverflows {
-		return
-	}
-	switch part := e.Part; e.Type {
-	case "step_start":
-		p.answered = false
-		p.proceed()
-	case "text":
-		if part.Synthetic { // It prompts itself to go on after a compaction.
-			p.answered = false
-			p.proceed()
-		} else {
-			p.result.Answer = part.Text
-			p.say(part.Text)
-		}
-	case "tool_use":
-		p.overflows = 0
-		state := part.State
-		p.emit(toolCall(part.CallID, part.Tool, state.Input))
-		p.emit(Event{Kind: ToolResult, ID: part.CallID, Text: state.Output + state.Error, Failed: state.Status == "error" || state.Metadata.Exit != 0})
-	case "step_finish":
-		p.step(e)
-	case "retry":
-		p.retry(e)
-	case "error":
-		data := e.Error.Data
-		failure := p.classify(providerError{
-			message: data.Message, status: data.StatusCode, code: e.Error.Name, resetAt: retryAfter(data.ResponseHeaders["retry-after"], p.now()),
-		})
-		if p.answered = false; e.Error.Name != "ContextOverflowError" {
-			p.end(failure)
-		} else if p.overflows++; p.overflows > maxOverflows {
-			p.abandon(failure)
-		} else {
-			p.result.Failure = failure // It will compact and try again.
-		}
-	}
-}
-
-func (p *opencodeParser) step(e opencodeEvent) {
-	tokens := e.Part.Tokens
-	usage := spend.Usage{InputTokens: tokens.Input + tokens.Cache.Write, OutputTokens: tokens.Output + tokens.Reasoning, CacheReadTokens: tokens.Cache.Read}
-	// It reports zero for a model whose prices it does not know.
-	if p.prices != nil || e.Part.Cost <= 0 {
-		usage = p.prices.priced(usage)
-	} else {
-		usage.CostUSD = e.Part.Cost
-	}
-	p.use(p.result.Usage.Plus(usage))
-	// A compaction's summary ends the same way, and the next step may be slow to start.
-	if p.answered = e.Part.Reason == "stop"; p.answered {
-		p.patience = 6 * lingerLimit
-	}
-}
-
-func (p *opencodeParser) retry(e opencodeEvent) {
-	due := time.UnixMilli(e.Next)
-	failure := p.classify(providerError{message: e.Message})
-	if failure.Class == spend.Crashed { // It retries only what may pass.
-		failure.Class = spend.Transient
-	}
-	if failure.Class == spend.RateLimited && failure.ResetAt.Before(due) {
-		failure.ResetAt = due
-	}
-	if p.answered, p.patience = false, 0; failure.Class == spend.Fatal || e.Attempt > retries || due.After(p.now().Add(longestRetry)) {
-		p.abandon(failure)
-	}
 }

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -40,6 +39,8 @@ func (a *programAgent) Call(ctx context.Context, req Request) (Result, error) {
 	var result Result
 	if err = a.kind.launch(l); err == nil {
 		result, err = a.run(ctx, l, archive)
+	} else if r, refused := errors.AsType[refusal](err); refused {
+		result.Failure, err = &spend.Failure{Class: spend.Fatal, Message: r.Message, Cure: r.Cure}, nil
 	}
 	tidyErr := l.tidy()
 	result, err = archive.close(result, err)
@@ -60,6 +61,9 @@ func (a *programAgent) run(ctx context.Context, l *launch, archive *archive) (Re
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	stdout := &liveOutput{transcript: t, parser: a.kind.parse(t), stop: func() { stop(errOutstayed) }}
+	if l.journal != "" {
+		stdout.follow(&journal{dir: l.dir, pattern: l.journal})
+	}
 	stderr := &tail{limit: 8 * maxMessage}
 	exit, err := a.runner.Run(running, proc.Spec{
 		Argv: l.argv, Dir: l.req.Dir, Env: l.env, Sandbox: l.policy,
@@ -129,6 +133,10 @@ func (a *programAgent) Recover(archive string) (Result, bool) {
 	_, err = io.Copy(replay, output)
 	replay.close()
 
+	// A journal went with the call's private folder, but what it said is among the events.
+	if seen := lastUsage(archive); seen.Tokens() > t.result.Usage.Tokens() && (!t.ended || t.result.Failure != nil) {
+		t.result.Usage = seen
+	}
 	result := t.conclude(replay.parser, ending{exited: exited, code: code})
 	// A CLI that is killed may report an error on its way out. Only success counts without an exit.
 	if finished := exited || t.ended && result.Failure == nil; err != nil || !finished {
@@ -137,61 +145,3 @@ func (a *programAgent) Recover(archive string) (Result, bool) {
 	result.Answer, result.HooksLive = boundAnswer(result.Answer), exists(filepath.Join(archive, hooksFile))
 	return result, true
 }
-
-// liveOutput feeds a parser, and stops the program when the transcript's patience runs out.
-type liveOutput struct {
-	transcript *transcript
-	parser     parser
-	stop       func()
-
-	mutex sync.Mutex
-	timer *time.Timer
-}
-
-// hesitant is a parser for which it is costly to tell whether the output is complete, so it is asked only after a silence.
-type hesitant interface{ complete() bool }
-
-func (o *liveOutput) Write(output []byte) (int, error) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	o.parser.take(output)
-	if o.timer != nil {
-		o.timer.Stop()
-	}
-	if o.transcript.patience > 0 {
-		o.timer = time.AfterFunc(o.transcript.patience, o.afterSilence)
-	}
-	return len(output), nil
-}
-
-func (o *liveOutput) afterSilence() {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	if p, asks := o.parser.(hesitant); o.timer != nil && (!asks || p.complete()) {
-		o.stop()
-	}
-}
-
-func (o *liveOutput) close() {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	if o.timer != nil {
-		o.timer.Stop()
-		o.timer = nil
-	}
-}
-
-// tail keeps at least the last limit bytes written to it, and at most twice as many.
-type tail struct {
-	limit int
-	data  []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	if t.data = append(t.data, p...); len(t.data) > 2*t.limit {
-		t.data = append(t.data[:0], t.data[len(t.data)-t.limit:]...)
-	}
-	return len(p), nil
-}
-
-func (t *tail) String() string { return string(t.data) }

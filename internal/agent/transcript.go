@@ -30,6 +30,9 @@ type transcript struct {
 	now       func() time.Time
 	emit      func(Event)
 
+	// journal, if the parser sets it, reads the file in which the CLI notes what each request used.
+	journal parser
+
 	result Result
 	// ended is set once the output has said how the turn ended, whatever the process does next.
 	ended bool
