@@ -83,7 +83,6 @@ func (p *opencodeParser) handle(e opencodeEvent) {
 			p.say(part.Text)
 		}
 	case "tool_use":
-		p.overflows = 0
 		state := part.State
 		p.emit(toolCall(part.CallID, part.Tool, state.Input))
 		p.emit(Event{Kind: ToolResult, ID: part.CallID, Text: state.Output + state.Error, Failed: state.Status == "error" || state.Metadata.Exit != 0})
