@@ -35,9 +35,9 @@ type launch struct {
 	Secrets []string
 }
 
-// executor starts a child on the given streams, which it closes, and returns when the child and what it
+// executor starts a child on the streams' files, which it closes, and returns when the child and what it
 // left behind are gone. It ends the child when ctx ends.
-type executor func(ctx context.Context, l launch, files stdio) (exitCode int, err error)
+type executor func(ctx context.Context, l launch, s *streams) (exitCode int, err error)
 
 // run is the part of a Runner that stays in the caller's process: streams and watchdogs.
 func run(ctx context.Context, spec Spec, execute executor) (Result, error) {
@@ -66,7 +66,7 @@ func run(ctx context.Context, spec Spec, execute executor) (Result, error) {
 		go watchdog(job, left, func() { stop(errStalled) })
 	}
 
-	code, err := execute(job, l, streams.child)
+	code, err := execute(job, l, streams)
 	cause := context.Cause(job)
 	result := Result{
 		ExitCode: code, Elapsed: watch.Elapsed(),

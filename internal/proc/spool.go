@@ -49,11 +49,12 @@ func RemoveSpool(path string) error {
 type spool struct {
 	file     *os.File
 	redacted io.WriteCloser
-	onward   *os.File
-	pump     *pump
+	onward   stdio
+	// The pump for standard error keeps the child from a broken pipe when its reader has died.
+	outPump, errPump *pump
 }
 
-// startSpool replaces the standard output in files with one that passes through a new spool.
+// startSpool replaces the outputs in files with ones that pass through a new spool.
 func startSpool(l launch, files *stdio) (*spool, error) {
 	if err := errors.Join(RemoveSpool(l.Spool), os.MkdirAll(filepath.Dir(l.Spool), 0o700)); err != nil {
 		return nil, err
@@ -63,25 +64,29 @@ func startSpool(l launch, files *stdio) (*spool, error) {
 		return nil, err
 	}
 	redactor := secret.New(append(os.Environ(), l.Env...), l.Secrets...)
-	s := &spool{file: file, redacted: redactor.Writer(file), onward: files[1]}
-	pump, input, err := startPump(s)
-	if err != nil {
+	s := &spool{file: file, redacted: redactor.Writer(file), onward: stdio{nil, files[1], files[2]}}
+	var stdout, stderr *os.File
+	if s.outPump, stdout, err = startPump(s); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	s.pump, files[1] = pump, input
+	if s.errPump, stderr, err = startPump(files[2]); err != nil {
+		return nil, errors.Join(err, stdout.Close(), s.outPump.finish(), file.Close())
+	}
+	files[1], files[2] = stdout, stderr
 	return s, nil
 }
 
 func (s *spool) Write(p []byte) (int, error) {
 	n, err := s.redacted.Write(p)
-	_, _ = s.onward.Write(p) // the reader may have died, which is what a spool is for
+	_, _ = s.onward[1].Write(p) // the reader may have died, which is what a spool is for
 	return n, err
 }
 
 // finish writes the exit code only once the output is safely on disk.
 func (s *spool) finish(exitCode int, byItself bool) error {
-	err := errors.Join(s.pump.finish(), s.redacted.Close(), s.file.Sync(), s.file.Close())
-	_ = s.onward.Close()
+	err := errors.Join(s.outPump.finish(), s.redacted.Close(), s.file.Sync(), s.file.Close())
+	_ = s.errPump.finish()
+	s.onward.close()
 	if err != nil || !byItself {
 		return err
 	}

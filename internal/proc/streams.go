@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -24,11 +25,13 @@ func (s stdio) close() {
 type streams struct {
 	child stdio
 	input *os.File
+	// fed is closed once the input has been written whole.
+	fed   chan struct{}
 	pumps []*pump
 }
 
 func openStreams(spec Spec, onOutput func()) (_ *streams, err error) {
-	s := &streams{}
+	s := &streams{fed: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			s.child.close()
@@ -65,6 +68,7 @@ func sameWriter(a, b io.Writer) bool {
 // feed never waits for its reader, which may block for ever.
 func (s *streams) feed(from io.Reader) (*os.File, error) {
 	if from == nil {
+		close(s.fed)
 		return os.Open(os.DevNull)
 	}
 	r, w, err := os.Pipe()
@@ -74,9 +78,19 @@ func (s *streams) feed(from io.Reader) (*os.File, error) {
 	s.input = w
 	go func() {
 		_, _ = io.Copy(w, from) // a child need not read all of its input
-		_ = w.Close()
+		close(s.fed)
 	}()
 	return r, nil
+}
+
+// endInput closes the child's input once it is written, and then calls then.
+func (s *streams) endInput(ctx context.Context, then func()) {
+	select {
+	case <-s.fed:
+		_ = s.input.Close()
+		then()
+	case <-ctx.Done():
+	}
 }
 
 // finish delivers the rest of the output, once the child is gone.

@@ -63,7 +63,11 @@ func (w *Workspace) fill(ctx context.Context, copies []string) error {
 	if err != nil {
 		return err
 	}
-	if err := linkObjects(dirs.objects(), w.historyDir()); err != nil {
+	if err := linkObjects(dirs.objects(), w.historyObjects()); err != nil {
+		return err
+	}
+	// git-lfs looks beside the objects that a repository borrows.
+	if err := linkTree(settings.largeFiles(dirs), filepath.Join(w.historyDir(), "lfs", "objects")); err != nil {
 		return err
 	}
 	if err := w.fetchMissing(ctx, user, settings.promisor()); err != nil {
@@ -73,7 +77,7 @@ func (w *Workspace) fill(ctx context.Context, copies []string) error {
 	if err := writeFiles(w.git.dir, map[string]string{
 		"HEAD":                    m.Base + "\n",
 		"config":                  shared + storeSettings,
-		"objects/info/alternates": "../../history\n",
+		"objects/info/alternates": w.historyObjects() + "\n",
 		"refs/heads/":             "",
 		"indexes/":                "",
 		"info/attributes":         readIfThere(filepath.Join(dirs.common, "info", "attributes")),
@@ -105,7 +109,7 @@ func (w *Workspace) fetchMissing(ctx context.Context, user git, remote string) e
 	if remote == "" {
 		return nil
 	}
-	g := user.withEnv("GIT_OBJECT_DIRECTORY="+w.historyDir()).withConfig("fetch.negotiationAlgorithm=noop", "fetch.writeCommitGraph=false")
+	g := user.withEnv("GIT_OBJECT_DIRECTORY="+w.historyObjects()).withConfig("fetch.negotiationAlgorithm=noop", "fetch.writeCommitGraph=false")
 	// A clone without trees takes two rounds: the trees, then the files that they name.
 	for range 2 {
 		out, err := g.output(ctx, "rev-list", "--objects", "--no-walk", "--no-object-names", "--missing=print", w.manifest.Base)

@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -159,17 +156,7 @@ func (w *Workspace) sendLargeFiles(ctx context.Context, s settings) error {
 	if err != nil {
 		return err
 	}
-	theirs := filepath.Join(absoluteFrom(dirs.common, cmp.Or(s["lfs.storage"], "lfs")), "objects")
-	return filepath.WalkDir(ours, func(path string, d fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		target := theirs + strings.TrimPrefix(path, ours)
-		if d.IsDir() {
-			return os.MkdirAll(target, 0o755)
-		}
-		return linkOrCopy(path, target)
-	})
+	return linkTree(ours, s.largeFiles(dirs))
 }
 
 // committer makes commits as the user would, as far as that can be done unattended.

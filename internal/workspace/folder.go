@@ -121,7 +121,7 @@ func (w *Workspace) writePrivateGit(f *folder) error {
 	err := writeFiles(dir, map[string]string{
 		"HEAD":                    "ref: refs/heads/work\n",
 		"refs/heads/work":         w.manifest.Base + "\n",
-		"objects/info/alternates": w.historyDir() + "\n",
+		"objects/info/alternates": w.historyObjects() + "\n",
 		"config":                  readIfThere(w.inStore("clone", "config")),
 		"packed-refs":             readIfThere(w.inStore("clone", "packed-refs")),
 		"shallow":                 readIfThere(w.inStore("shallow")),

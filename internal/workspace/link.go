@@ -78,6 +78,22 @@ func linkFolder(from, to string) error {
 	return nil
 }
 
+// linkTree links every file under from, if there is such a folder.
+func linkTree(from, to string) error {
+	if !exists(from) {
+		return nil
+	}
+	return fs.WalkDir(os.DirFS(from), ".", func(name string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if d.IsDir() {
+			return os.MkdirAll(filepath.Join(to, name), 0o755)
+		}
+		return linkOrCopy(filepath.Join(from, name), filepath.Join(to, name))
+	})
+}
+
 // linkOrCopy is for files that are named by their content: one that is already there is left alone.
 func linkOrCopy(from, to string) error {
 	if err := os.Link(from, to); err == nil || exists(to) {

@@ -77,8 +77,8 @@ func (s settings) shared(repoRoot string, idLength int) string {
 		}
 		set(key, value)
 	}
-	// Large files come from the user's copy, whatever an .lfsconfig says. One that is not there stays a pointer.
-	set("lfs.url", "file://"+repoRoot)
+	// An .lfsconfig must not make us download. A large file that the user has not fetched stays a pointer.
+	set("lfs.url", "file://"+os.DevNull)
 	set("lfs.skipdownloaderrors", "true")
 	return b.String()
 }
@@ -116,6 +116,11 @@ func (s settings) excludes(repoRoot string) string {
 		path = filepath.Join(home, rest)
 	}
 	return readIfThere(absoluteFrom(repoRoot, path))
+}
+
+// largeFiles is the folder in which git-lfs keeps the content of the user's files.
+func (s settings) largeFiles(dirs gitDirs) string {
+	return filepath.Join(absoluteFrom(dirs.common, cmp.Or(s["lfs.storage"], "lfs")), "objects")
 }
 
 func absoluteFrom(dir, path string) string {

@@ -149,7 +149,7 @@ func (w *Workspace) SnapshotCheckout(ctx context.Context) (tree.ID, error) {
 	if err := copyIndex(dirs.index, scratch); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	if err := linkObjects(dirs.objects(), w.historyDir()); err != nil {
+	if err := linkObjects(dirs.objects(), w.historyObjects()); err != nil {
 		return "", err
 	}
 	g := userGit(root).withIndex(filepath.Join(scratch, "index")).withEnv("GIT_OBJECT_DIRECTORY="+w.inStore("objects")).

@@ -119,7 +119,7 @@ func (w *Workspace) linkSubmodule(ctx context.Context, path string) (found bool,
 		if err != nil {
 			return false, err
 		}
-		return true, linkObjects(dirs.objects(), w.historyDir())
+		return true, linkObjects(dirs.objects(), w.historyObjects())
 	}
 	return false, nil
 }

@@ -170,6 +170,8 @@ func (w *Workspace) ReadPaths() []string { return []string{w.historyDir()} }
 
 func (w *Workspace) historyDir() string { return filepath.Join(w.dir, "history") }
 
+func (w *Workspace) historyObjects() string { return filepath.Join(w.historyDir(), "objects") }
+
 func (w *Workspace) inStore(parts ...string) string {
 	return filepath.Join(w.git.dir, filepath.Join(parts...))
 }
