@@ -99,6 +99,11 @@ func (u user) credentials() []string {
 		under(u.xdgData, "keyrings"),
 		under(u.dir("CARGO_HOME", u.home, ".cargo"), "credentials", "credentials.toml"),
 		filepath.SplitList(u.env["KUBECONFIG"]),
+		// Each agent reopens its own login.
+		under(u.dir("CLAUDE_CONFIG_DIR", u.home, ".claude"), ".credentials.json"),
+		under(u.dir("CODEX_HOME", u.home, ".codex"), "auth.json"),
+		under(u.dir("GEMINI_CLI_HOME", u.home), ".gemini/oauth_creds.json"),
+		under(u.xdgData, "opencode/auth.json"),
 	)
 	for _, name := range []string{
 		"SSH_AUTH_SOCK", "GNUPGHOME", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AZURE_CONFIG_DIR",

@@ -8,6 +8,8 @@ import (
 
 var (
 	denial = regexp.MustCompile(`(?i)permission denied|operation not permitted|EACCES|EPERM|AccessDenied`)
+	// speaker matches the shell or source file, with its line, that reports a refusal and is not its object.
+	speaker = regexp.MustCompile(`^\s*/\S+:( line | )?\d+:|^/\S+/(ba|z|da)?sh:`)
 	// absolutePath matches a quoted path, which may hold spaces, or a bare one.
 	absolutePath = regexp.MustCompile("['\"`‘](/[^'\"`’]+)['\"`’]|(?:^|[\\s=(])(/[^\\s:'\",)]+)")
 )
@@ -29,8 +31,7 @@ func Explain(output string, p *Policy) string {
 		if rules == nil {
 			rules = p.rules()
 		}
-		// The last path is the object: a shell puts its own name first.
-		matches := absolutePath.FindAllStringSubmatch(line, -1)
+		matches := absolutePath.FindAllStringSubmatch(speaker.ReplaceAllString(line, ""), -1)
 		if len(matches) == 0 {
 			continue
 		}
