@@ -172,7 +172,11 @@ func (p pattern) match(text []byte, at int) (span, bool) {
 	if isAlphanumeric(text[at]) && !startsWord(text, at) {
 		return span{}, false
 	}
-	m := p.shape.FindSubmatchIndex(text[at:min(len(text), at+maxShape)])
+	window := text[at:min(len(text), at+maxShape)]
+	if text[at] == ':' && bytes.IndexByte(window, '@') < 0 { // logs are full of URLs, and the pattern is slow
+		return span{}, false
+	}
+	m := p.shape.FindSubmatchIndex(window)
 	if m == nil {
 		return span{}, false
 	}

@@ -54,6 +54,9 @@ var errNoObject = errors.New("it is not in the workspace's store")
 // maxCachedEntries bounds the memory that parsed trees take, to some tens of megabytes.
 const maxCachedEntries = 200_000
 
+// maxObject is the largest file that is read into memory. Larger ones can still be kept and delivered.
+const maxObject = 100 << 20
+
 // objectReader reads objects through one long-lived git process, which it starts when first needed.
 type objectReader struct {
 	git git
@@ -128,6 +131,9 @@ func (r *objectReader) ask(id string) (kind string, content []byte, err error) {
 	size, err := strconv.Atoi(fields[2])
 	if err != nil {
 		return "", nil, err
+	}
+	if size > maxObject {
+		return "", nil, fmt.Errorf("it has %d MiB, over the limit of %d; ignore the file, or keep it in LFS", size>>20, maxObject>>20)
 	}
 	content = make([]byte, size+len("\n"))
 	_, err = io.ReadFull(r.replies, content)

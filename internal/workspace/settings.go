@@ -64,6 +64,7 @@ func (s settings) shared(repoRoot string, idLength int) string {
 		fmt.Fprintf(&b, "[%s]\n\t%s = \"%s\"\n", section, key[dot+1:], escape(value))
 	}
 	set("core.repositoryformatversion", "1")
+	set("commit.gpgsign", "false") // a child's own commits are never delivered, and it cannot reach the user's key
 	if idLength == sha256Length {
 		set("extensions.objectformat", "sha256")
 	}

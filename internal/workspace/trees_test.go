@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -55,6 +56,15 @@ func TestALostTreeIsNotAnEmptyOne(t *testing.T) {
 		_, err = w.ChangedLines(ctx, id, w.BaseTree())
 		assert.Error(t, err)
 	}
+}
+
+func TestAHugeFileIsKeptButNotReadIntoMemory(t *testing.T) {
+	t.Parallel()
+	w := open(t, newRepo(t, files{"a": "1"}))
+	id := w.turn(fmt.Sprintf("head -c %d /dev/zero > huge", maxObject+1))
+	_, err := w.Read(ctx, id, "huge")
+	assert.ErrorContains(t, err, "over the limit")
+	assert.Equal(t, files{"a": "1"}, w.content(w.BaseTree()))
 }
 
 func TestCompose(t *testing.T) {
