@@ -1,6 +1,7 @@
 package blueprint
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -81,6 +82,14 @@ func (b *Blueprint) Unmapped() []string {
 	}
 	return ids
 }
+
+var titleLabel = regexp.MustCompile(`(?i)^(intent )?blueprint\b[\s:—–-]*`)
+
+// Subject is the title without the word "blueprint" before it, or else the task's name.
+func (b *Blueprint) Subject() string { return cmp.Or(titleLabel.ReplaceAllString(b.Title, ""), b.Task) }
+
+// VisualIsAddress reports whether the design reference is a web address, which cannot be frozen.
+func (b *Blueprint) VisualIsAddress() bool { return strings.Contains(b.VisualRef, "://") }
 
 type reference struct {
 	id      string

@@ -162,7 +162,7 @@ func (m *machine) targeted(subjects []string) []string {
 	return slices.DeleteFunc(slices.Clone(subjects), func(s string) bool { return slices.Contains(m.Inner.Deferred, s) })
 }
 
-func (m *machine) canReopenRed() bool { return m.Proof == ProofRed && m.Phase == PhaseGreen }
+func (s *State) canReopenRed() bool { return s.Proof == ProofRed && s.Phase == PhaseGreen }
 
 const maxReopenings = 3
 

@@ -95,3 +95,12 @@ func (s *State) Past(share float64) (Gauge, bool) {
 	}
 	return Gauge{}, false
 }
+
+// Exhausted reports whether a call that has spent this much must stop.
+func (a Allowance) Exhausted(spent Spent) bool {
+	cost := spent.Usage.CostUSD
+	if !a.CapNotional {
+		cost -= spent.Usage.NotionalUSD
+	}
+	return a.Time > 0 && spent.Worked >= a.Time || a.Cost > 0 && cost >= a.Cost || a.Tokens > 0 && spent.Usage.Tokens() >= a.Tokens
+}

@@ -74,3 +74,35 @@ func (s *State) Brief() Brief {
 	}
 	return brief
 }
+
+// Question is what a reviewer is told besides the blueprint, the diff and the gates' warnings.
+type Question struct {
+	Purpose  Purpose  `json:"purpose"`
+	Guidance []string `json:"guidance,omitempty"`
+	// InnerTurns is all that a review learns of the inner ring.
+	InnerTurns   int  `json:"inner_turns,omitempty"`
+	Refactoring  bool `json:"refactoring,omitempty"`
+	CanReopenRed bool `json:"can_reopen_red,omitempty"`
+	// Attempts and Blocked are for an escalation.
+	Attempts []Attempt `json:"attempts,omitempty"`
+	Blocked  string    `json:"blocked,omitempty"`
+	// Known is what the primary reviewer found, and Disputed the challengers' open blockers.
+	Known     []finding.Finding `json:"known,omitempty"`
+	Disputed  []finding.Finding `json:"disputed,omitempty"`
+	Complaint string            `json:"complaint,omitempty"`
+}
+
+// Question folds the run so far for the reviewer in a seat.
+func (s *State) Question(seat int) Question {
+	q := Question{
+		Purpose: s.Outer.Purpose, Guidance: s.Memory.Guidance, InnerTurns: s.Outer.InnerTurns, Complaint: s.Retry.Complaint,
+		Refactoring: s.Phase == PhaseRefactor, CanReopenRed: s.canReopenRed(), Disputed: s.Outer.Dispute.Blockers,
+	}
+	switch q.Purpose {
+	case PurposeEscalation:
+		q.Attempts, q.Blocked = s.Memory.Attempts, s.Inner.Blocked
+	case PurposeChallenge:
+		q.Known, q.Complaint = s.Outer.Warnings, s.Outer.Panel[seat].Retry.Complaint
+	}
+	return q
+}

@@ -59,14 +59,6 @@ func (m *machine) ask(purpose Purpose, voices ...Voice) {
 	m.call(Ask)
 }
 
-// Complaint tells the reviewer in a seat what was wrong with its last answer.
-func (s *State) Complaint(seat int) string {
-	if s.Outer.Purpose == PurposeChallenge {
-		return s.Outer.Panel[seat].Retry.Complaint
-	}
-	return s.Retry.Complaint
-}
-
 func (e Reviewed) apply(m *machine) {
 	var longest, pause time.Duration
 	var stopper *spend.Failure

@@ -70,9 +70,8 @@ type Contract struct {
 	Hash    string         `json:"hash"`
 	Version string         `json:"version"`
 	Kind    blueprint.Kind `json:"kind"`
-	// Rated is every use case and criterion, and Unmapped the criteria without a test.
-	Rated    []string `json:"rated"`
-	Unmapped []string `json:"unmapped,omitempty"`
+	// Rated is every use case and criterion.
+	Rated []string `json:"rated"`
 	// CriteriaHash changes when a revision changes what the tests must prove.
 	CriteriaHash string `json:"criteria_hash"`
 	VisualStrict bool   `json:"visual_strict,omitempty"`
@@ -136,6 +135,8 @@ type State struct {
 	// Seq numbers the pending action. An action that is done twice has one Seq.
 	Seq  int    `json:"seq"`
 	Next Action `json:"next"`
+	// Told counts the notes so far.
+	Told int `json:"told"`
 	// Then follows a pending Snapshot or Wait.
 	Then      Action    `json:"then,omitempty"`
 	WaitUntil time.Time `json:"wait_until,omitzero"`

@@ -29,6 +29,7 @@ type machine struct {
 
 func (m *machine) tell(note Note) {
 	note.Step = m.Steps.Total()
+	m.Told++
 	m.notes = append(m.notes, note)
 }
 

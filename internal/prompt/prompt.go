@@ -80,26 +80,16 @@ func (c Coder) Render() (string, error) { return render("coder.md", c) }
 // Reviewer asks for a review of one part of a diff.
 type Reviewer struct {
 	Goal
-	Purpose  loop.Purpose
+	loop.Question
 	Rated    []string
-	Guidance []string
-	// InnerTurns is all that a review learns of the inner ring.
-	InnerTurns  int
-	Refactoring bool
-	Warnings    []finding.Finding
+	Warnings []finding.Finding
 	// MoreWarnings is how many were left out of Warnings.
 	MoreWarnings int
-	Gaps         []string
-	TestChanges  []string
-	CanReopenRed bool
-	// Attempts and Blocked are for an escalation.
-	Attempts []loop.Attempt
-	Blocked  string
-	// Known is what the primary reviewer found, and Disputed the challengers' open blockers.
-	Known, Disputed []finding.Finding
-	Diff            string
-	Part, Parts     int
-	Complaint       string
+	// Gaps names the gates that did not run.
+	Gaps        []string
+	TestChanges []string
+	Diff        string
+	Part, Parts int
 }
 
 // Render returns the prompt.

@@ -9,7 +9,7 @@ import (
 // Call is the folder of one agent call. Each attempt that a crash made necessary has a folder in it.
 type Call struct {
 	Seq int
-	// Role is planner, coder, reviewer or challenger-N.
+	// Role is planner, coder, reviewer or challenger-NAME.
 	Role string
 	Dir  string
 }

@@ -14,16 +14,17 @@ import (
 // FormatVersion is the version of all that this package stores and prints.
 const FormatVersion = 1
 
-// WriteJSON replaces a file whole or not at all, and returns once it is on disk.
+// WriteJSON is WriteFile for a value.
 func WriteJSON(path string, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return writeFile(path, data)
+	return WriteFile(path, data)
 }
 
-func writeFile(path string, data []byte) error {
+// WriteFile replaces a file whole or not at all, and returns once it is on disk.
+func WriteFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

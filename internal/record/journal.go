@@ -15,8 +15,8 @@ import (
 
 // Entry is what one event added to the journal.
 type Entry struct {
-	// Number counts entries from 1. After a crash one may be written again, and the later stands.
-	Number int `json:"number"`
+	// Before is how many notes came before. After a crash an entry may be written again, and the later stands.
+	Before int `json:"before"`
 	// Seq is the action that the event answered or interrupted.
 	Seq   int         `json:"seq"`
 	At    time.Time   `json:"at"`
@@ -34,7 +34,7 @@ func (r *Run) Journal() ([]Entry, error) {
 	written, _, err := r.JournalFrom(0)
 	var entries []Entry
 	for _, entry := range written {
-		for len(entries) > 0 && entries[len(entries)-1].Number >= entry.Number {
+		for len(entries) > 0 && entries[len(entries)-1].Before >= entry.Before {
 			entries = entries[:len(entries)-1]
 		}
 		entries = append(entries, entry)

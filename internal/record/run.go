@@ -78,8 +78,8 @@ func (r *Run) GatesDir() string { return r.path("gates") }
 // HoldoutDir is where held-out tests are kept, if the run has any.
 func (r *Run) HoldoutDir() string { return r.path("holdout") }
 
-// DesignDir is where a blueprint's design reference is frozen, if it has one.
-func (r *Run) DesignDir(hash string) string { return r.path("design", hash) }
+// DesignPath is where the design reference that came with a blueprint is kept.
+func (r *Run) DesignPath(hash string) string { return r.path("design", hash) }
 
 // DiffPath is where the diff from the base to a tree is kept for its reviewers.
 func (r *Run) DiffPath(id tree.ID) string { return r.path("diffs", string(id)+".patch") }
@@ -147,7 +147,7 @@ func hashOf(text []byte) string {
 // SaveBlueprint stores a blueprint's text under its hash.
 func (r *Run) SaveBlueprint(text string) (hash string, err error) {
 	hash = hashOf([]byte(text))
-	return hash, writeFile(r.BlueprintPath(hash), []byte(text))
+	return hash, WriteFile(r.BlueprintPath(hash), []byte(text))
 }
 
 // BlueprintPath is where the text with that hash is.

@@ -39,6 +39,12 @@ func CheckID(id string) error {
 	return nil
 }
 
+// Branch is where a run's converged work goes.
+func Branch(id string) string { return "dualring/" + id }
+
+// WipBranch is where a run's unfinished work goes.
+func WipBranch(id string) string { return Branch(id) + "-wip" }
+
 // indexed is a line of the index, which lets the newest runs be found without opening every one.
 type indexed struct {
 	ID   string `json:"id"`

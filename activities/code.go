@@ -1,0 +1,129 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dualring/dualring/gates"
+	"github.com/dualring/dualring/internal/agent"
+	"github.com/dualring/dualring/internal/blueprint"
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/prompt"
+)
+
+// CodeInput asks the coder for one turn.
+type CodeInput struct {
+	Terms
+	Brief loop.Brief `json:"brief"`
+	// Standard is what the turn will be judged by, which its hooks tell it as it goes.
+	Standard Standard `json:"standard"`
+}
+
+// CoderTurn runs the coder in its workspace. An interrupted turn starts again on its own edits.
+func (a *Activities) CoderTurn(ctx context.Context, in CodeInput) (loop.Coded, error) {
+	return once(ctx, a, in.Ref, "code", func(ctx context.Context, s *session) (loop.Coded, error) {
+		parsed, goal, err := s.goal(in.Standard.Goal)
+		if err != nil {
+			return loop.Coded{}, err
+		}
+		text, err := prompt.Coder{Goal: goal, Brief: in.Brief, Unmapped: parsed.Unmapped()}.Render()
+		if err != nil {
+			return loop.Coded{}, err
+		}
+		dir := s.site.Workspace.AgentDir()
+		// A manifest that the coder broke fails here too. The gates report it, and the coder can mend it.
+		_ = s.site.Gates.Setup(ctx, dir)
+		result, spent, err := s.call(ctx, call{
+			Terms: in.Terms, agent: s.run.Spec.Settings.Roles.Coder, role: roleCoder, root: dir,
+			request: agent.Request{
+				Role: roleCoder, Phase: string(in.Brief.Phase), Prompt: text,
+				Guard: guard{turn: ctx, session: s, request: s.gateRequest(in.Standard, parsed)},
+			},
+		})
+		coded := loop.Coded{Spent: spent, Failure: result.Failure, HooksLive: result.HooksLive, FoldedBytes: len(text) - len(goal.Blueprint)}
+		if coded.Failure == nil {
+			coded.Blocked, coded.Tests = readTurn(result.Answer)
+		}
+		return coded, err
+	})
+}
+
+// maxMapping bounds the bytes of test names that one answer may map.
+const maxMapping = 48 << 10
+
+// readTurn takes what it can from a coder's answer. None is needed, so none is invalid.
+func readTurn(answer string) (blocked string, tests map[string][]string) {
+	object, _ := agent.LastJSON(answer)
+	var turn struct {
+		Blocked string                     `json:"blocked"`
+		Tests   map[string]json.RawMessage `json:"tests"`
+	}
+	_ = json.Unmarshal(object, &turn)
+	if turn.Blocked != prompt.Placeholder {
+		blocked = finding.Clip(strings.TrimSpace(turn.Blocked), maxMessage)
+	}
+	tests = map[string][]string{}
+	size := 0
+	for _, id := range slices.Sorted(maps.Keys(turn.Tests)) {
+		names := []string{""}
+		if json.Unmarshal(turn.Tests[id], &names[0]) != nil {
+			_ = json.Unmarshal(turn.Tests[id], &names)
+		}
+		for _, name := range names {
+			if size += len(id) + len(name); size <= maxMapping && strings.TrimSpace(name) != "" {
+				tests[blueprint.NormalID(id)] = append(tests[blueprint.NormalID(id)], strings.TrimSpace(name))
+			}
+		}
+	}
+	return blocked, tests
+}
+
+// guard answers an agent's hooks. They fail open, so it is feedback: the gates are the boundary.
+type guard struct {
+	// turn ends when the run is suspended, cancelled or capped.
+	turn    context.Context
+	session *session
+	request gates.Request
+}
+
+func (g guard) relative(path string) (string, bool) {
+	root := g.session.site.Workspace.AgentDir()
+	// A CLI may report paths with links resolved, as when the state directory is under one.
+	resolved, _ := filepath.EvalSymlinks(root)
+	for _, dir := range []string{root, resolved} {
+		if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
+			return filepath.ToSlash(rel), true
+		}
+	}
+	return "", false
+}
+
+func (g guard) BeforeEdit(ctx context.Context, path string) string {
+	if g.turn.Err() != nil {
+		return "The run has been stopped, and nothing more may be edited."
+	}
+	rel, inside := g.relative(path)
+	if !inside {
+		return ""
+	}
+	return g.session.site.Gates.EditDenial(ctx, g.request, rel)
+}
+
+func (g guard) AfterEdit(ctx context.Context, path string) string {
+	rel, inside := g.relative(path)
+	if !inside {
+		return ""
+	}
+	var feedback strings.Builder
+	found := g.session.site.Gates.CheckEdit(ctx, g.session.site.Workspace.AgentDir(), rel)
+	for _, f := range g.session.site.ScrubFindings(found, loop.MaxFindings) {
+		fmt.Fprintln(&feedback, f, f.Suggestion)
+	}
+	return strings.TrimSpace(feedback.String())
+}

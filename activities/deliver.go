@@ -1,0 +1,123 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dualring/dualring/internal/blueprint"
+	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/workspace"
+)
+
+// DeliverInput asks for a branch in the user's repository.
+type DeliverInput struct {
+	Ref
+	Goal  Goal       `json:"goal"`
+	Trees loop.Trees `json:"trees"`
+	Stop  loop.Stop  `json:"stop"`
+	// Branch and Wip are the run's earlier deliveries.
+	Branch loop.Branch `json:"branch,omitzero"`
+	Wip    loop.Branch `json:"wip,omitzero"`
+	// Guidance ends with what a follow-up was asked to do.
+	Guidance []string `json:"guidance,omitempty"`
+}
+
+// Deliver hands back the tree that passed, or else the best one as unfinished work.
+func (a *Activities) Deliver(ctx context.Context, in DeliverInput) (loop.Delivered, error) {
+	return once(ctx, a, in.Ref, "deliver", func(ctx context.Context, s *session) (loop.Delivered, error) {
+		delivery := workspace.Delivery{Parent: in.Branch.Commit}
+		if in.Stop.Cause != loop.Converged {
+			delivery.Branch, delivery.Replace, delivery.Commits = cmp.Or(in.Wip.Name, record.WipBranch(in.Run)), in.Wip.Commit, s.unfinished(in)
+			return s.deliver(ctx, in.Seq, delivery)
+		}
+		var err error
+		delivery.Branch, delivery.Replace = cmp.Or(in.Branch.Name, record.Branch(in.Run)), in.Branch.Commit
+		if delivery.Commits, err = s.finished(ctx, in); err != nil {
+			return loop.Delivered{}, err
+		}
+		delivered, err := s.deliver(ctx, in.Seq, delivery)
+		if err == nil && in.Wip.Name != "" {
+			if err := s.site.Workspace.RemoveBranch(ctx, in.Wip.Name, in.Wip.Commit); err != nil {
+				delivered.Notes = append(delivered.Notes, fmt.Sprintf("%s is left as it is: %v", in.Wip.Name, err))
+			}
+		}
+		return delivered, err
+	})
+}
+
+// deliver takes another name if the user has taken the branch over: theirs is never moved.
+func (s *session) deliver(ctx context.Context, seq int, delivery workspace.Delivery) (loop.Delivered, error) {
+	var notes []string
+	delivered, err := s.site.Workspace.Deliver(ctx, delivery)
+	if errors.Is(err, workspace.ErrBranchInUse) {
+		notes = append(notes, delivery.Branch+" is checked out or has been changed, so it is left alone")
+		delivery.Branch, delivery.Replace = fmt.Sprintf("%s-%d", delivery.Branch, seq), ""
+		delivered, err = s.site.Workspace.Deliver(ctx, delivery)
+	}
+	return loop.Delivered{Branch: loop.Branch{Name: delivery.Branch, Commit: delivered.Commit}, Notes: append(notes, delivered.Notes...)}, err
+}
+
+func (s *session) finished(ctx context.Context, in DeliverInput) ([]workspace.NewCommit, error) {
+	parsed, _, err := s.goal(in.Goal)
+	if err != nil {
+		return nil, err
+	}
+	if in.Trees.Shipped != "" {
+		request := "Follow blueprint " + in.Goal.Version
+		if len(in.Guidance) > 0 {
+			request = in.Guidance[len(in.Guidance)-1]
+		}
+		return []workspace.NewCommit{{Tree: in.Trees.Passed, Message: s.message("", request, "")}}, nil
+	}
+	styled, err := s.site.Gates.StyleTree(ctx, in.Trees.Passed)
+	if err != nil {
+		return nil, err
+	}
+	var commits []workspace.NewCommit
+	if styled != in.Trees.Base && styled != in.Trees.Passed {
+		commits = append(commits, workspace.NewCommit{Tree: styled, Message: s.message("style", "format the files that the next commit changes", "")})
+	}
+	var body strings.Builder
+	for _, item := range parsed.Criteria {
+		fmt.Fprintf(&body, "- %s\n", item.Text)
+	}
+	return append(commits, workspace.NewCommit{
+		Tree: in.Trees.Passed, Message: s.message(commitTypes[parsed.Kind], cmp.Or(parsed.Subject(), s.run.Spec.Title()), body.String()),
+	}), nil
+}
+
+var commitTypes = map[blueprint.Kind]string{
+	blueprint.Feature: "feat", blueprint.Fix: "fix", blueprint.Refactor: "refactor",
+	blueprint.Upgrade: "build", blueprint.Docs: "docs", blueprint.Tests: "test",
+}
+
+func (s *session) unfinished(in DeliverInput) []workspace.NewCommit {
+	best, unjudged := in.Trees.Unfinished()
+	commits := []workspace.NewCommit{{Tree: best, Message: s.message("wip", s.run.Spec.Title(), "This work did not converge. "+in.Stop.Diagnosis)}}
+	if unjudged != "" {
+		commits = append(commits, workspace.NewCommit{Tree: unjudged, Message: s.message("wip", "edits that no gate has judged", "")})
+	}
+	return commits
+}
+
+const maxSubject = 72
+
+func (s *session) message(kind, subject, body string) string {
+	whole := strings.Join(strings.Fields(subject), " ")
+	if kind != "" {
+		whole = kind + ": " + whole
+	}
+	paragraphs := []string{strings.TrimSuffix(whole, ".")}
+	if runes := []rune(whole); len(runes) > maxSubject {
+		paragraphs = []string{string(runes[:maxSubject-1]) + "…", subject}
+	}
+	if body = strings.TrimSpace(body); body != "" {
+		paragraphs = append(paragraphs, body)
+	}
+	paragraphs = append(paragraphs, "Dualring-Run: "+s.run.Spec.ID)
+	return s.site.Redactor.String(strings.ReplaceAll(strings.Join(paragraphs, "\n\n"), "\x00", "")) + "\n"
+}

@@ -1,0 +1,201 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/dualring/dualring/gates"
+	"github.com/dualring/dualring/internal/awake"
+	"github.com/dualring/dualring/internal/blueprint"
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/tree"
+)
+
+// Baseline makes the workspace, and runs the gates on the base before anything is spent.
+func (a *Activities) Baseline(ctx context.Context, ref Ref) (loop.Prepared, error) {
+	return once(ctx, a, ref, "baseline", func(ctx context.Context, s *session) (loop.Prepared, error) {
+		watch := awake.Start()
+		defer watch.Stop()
+		ws := s.site.Workspace
+		if err := ws.EnsureAgentDir(ctx); err != nil {
+			return loop.Prepared{}, err
+		}
+		baseline, err := s.site.Gates.Baseline(ctx)
+		if err != nil {
+			return loop.Prepared{}, err
+		}
+		results := s.site.Scrub(baseline.Results)
+		prepared := loop.Prepared{
+			Spent: loop.Spent{Worked: watch.Elapsed()}, Base: ws.BaseTree(), Broken: s.clip(baseline.Broken),
+			Summary: s.clip(strings.Join(append([]string{describeBaseline(results)}, ws.Notes()...), " ")),
+		}
+		return prepared, s.run.SaveJudgment(record.BaselineKey, record.Judgment{Gates: results})
+	})
+}
+
+func describeBaseline(results []finding.GateResult) string {
+	var passed, failed []string
+	for _, result := range results {
+		switch {
+		case result.Status == finding.Passed:
+			passed = append(passed, result.Gate)
+		case result.Status == finding.Failed && len(result.Findings) > 0:
+			failed = append(failed, fmt.Sprintf("%s (%s, first %s)", result.Gate, loop.Count(len(result.Findings), "finding"), finding.Clip(result.Findings[0].String(), 160)))
+		}
+	}
+	var sentences []string
+	if len(passed) > 0 {
+		sentences = append(sentences, "Passing on the base: "+strings.Join(passed, ", ")+".")
+	}
+	if len(failed) > 0 {
+		sentences = append(sentences, "Already failing: "+strings.Join(failed, "; ")+".")
+	}
+	if len(sentences) == 0 {
+		return "No gate had anything to judge on the base."
+	}
+	return strings.Join(sentences, " ")
+}
+
+// Standard is what a tree is judged by.
+type Standard struct {
+	Goal     Goal       `json:"goal"`
+	Mode     gates.Mode `json:"mode"`
+	Frozen   tree.ID    `json:"frozen"`
+	Within   tree.ID    `json:"within,omitempty"`
+	Reopened bool       `json:"reopened,omitempty"`
+}
+
+// StandardOf is the standard for the run's present phase.
+func StandardOf(s *loop.State) Standard {
+	standard := Standard{Goal: GoalOf(s), Mode: gates.Green, Frozen: s.Trees.Frozen}
+	switch {
+	case s.Phase == loop.PhaseRed:
+		standard.Mode, standard.Reopened = gates.Red, s.Reopened
+	case s.Proof == loop.ProofQuick:
+		standard.Mode = gates.Quick
+	}
+	if s.Phase == loop.PhaseRefactor {
+		standard.Within = s.Trees.Passed
+	}
+	return standard
+}
+
+// GoalOf is the run's frozen goal.
+func GoalOf(s *loop.State) Goal { return Goal{s.Contract.Hash, s.Contract.Version, s.Mapping} }
+
+func (s *session) gateRequest(standard Standard, parsed *blueprint.Blueprint) gates.Request {
+	pinned := slices.Clone(s.run.Spec.Pinned)
+	if parsed.VisualRef != "" && !parsed.VisualIsAddress() {
+		pinned = append(pinned, path.Clean(parsed.VisualRef))
+	}
+	return gates.Request{
+		Mode: standard.Mode, Frozen: standard.Frozen, Within: standard.Within, Reopened: standard.Reopened,
+		Blueprint: parsed, Pinned: pinned,
+	}
+}
+
+// JudgeInput asks for the gates' judgment of a snapshot.
+type JudgeInput struct {
+	Ref
+	Tree     tree.ID  `json:"tree"`
+	Standard Standard `json:"standard"`
+	// Deferred failures go last, so that those shown are the ones that the coder is to aim at.
+	Deferred []string `json:"deferred,omitempty"`
+}
+
+// Gates judges a snapshot. The whole judgment goes to a file, and its gist to the loop.
+func (a *Activities) Gates(ctx context.Context, in JudgeInput) (loop.Judged, error) {
+	return once(ctx, a, in.Ref, "gates", func(ctx context.Context, s *session) (loop.Judged, error) {
+		watch := awake.Start()
+		defer watch.Stop()
+		parsed, _, err := s.goal(in.Standard.Goal)
+		if err != nil {
+			return loop.Judged{}, err
+		}
+		request := s.gateRequest(in.Standard, parsed)
+		request.Tree = in.Tree
+		report, err := s.site.Gates.Judge(ctx, request)
+		if err != nil {
+			return loop.Judged{}, err
+		}
+		if err := s.blockSubmoduleEdits(ctx, &report); err != nil {
+			return loop.Judged{}, err
+		}
+		results := s.site.Scrub(report.Results)
+		judged := gist(results, in.Deferred)
+		judged.Score = loop.Score{Tier: report.Tier, Blockers: len(blockersOf(report.Results))}
+		judged.Partial = judged.Partial || judged.Score.Blockers > len(blockersOf(results))
+		judged.Tree, judged.RedTree, judged.ReopenRed, judged.Broken = in.Tree, report.RedTree, report.ReopenRed, s.clip(report.Broken)
+		if report.Tier == finding.TierGreen {
+			judged.Findings = s.site.ScrubFindings(report.Failing, loop.MaxFindings)
+		}
+		judged.Worked = watch.Elapsed()
+		return judged, s.run.SaveJudgment(in.Tree, record.Judgment{
+			Gates: results, Criteria: report.Criteria, TestChanges: report.TestChanges, HeldOut: report.HeldOut, Mutated: report.Mutated,
+		})
+	})
+}
+
+// blockSubmoduleEdits keeps a run from converging without edits that no snapshot can hold.
+func (s *session) blockSubmoduleEdits(ctx context.Context, report *gates.Report) error {
+	edited, err := s.site.Workspace.SubmoduleEdits(ctx)
+	if len(edited) == 0 {
+		return err
+	}
+	result := finding.GateResult{Gate: "submodules", Status: finding.Failed, Required: true}
+	for _, file := range edited {
+		result.Findings = append(result.Findings, finding.Finding{
+			Gate: result.Gate, Severity: finding.Blocker, Rule: "submodule-edit", File: file,
+			Detail:     "This file belongs to a submodule, so a change to it cannot be judged or delivered.",
+			Suggestion: "Undo it, or answer that you are blocked if the task needs it.",
+		})
+	}
+	report.Tier, report.Results = finding.TierIntegrity, append([]finding.GateResult{result}, report.Results...)
+	return nil
+}
+
+func blockersOf(results []finding.GateResult) []finding.Finding {
+	var blockers []finding.Finding
+	for _, result := range results {
+		blockers = append(blockers, finding.Blockers(result.Findings)...)
+	}
+	return blockers
+}
+
+const (
+	maxFingerprints = 100
+	maxSubjects     = 1000
+)
+
+func gist(results []finding.GateResult, deferred []string) loop.Judged {
+	var aimed, aside []finding.Finding
+	for _, blocker := range blockersOf(results) {
+		if slices.Contains(deferred, blocker.Subject()) {
+			aside = append(aside, blocker)
+		} else {
+			aimed = append(aimed, blocker)
+		}
+	}
+	blockers := slices.Concat(aimed, aside)
+	judged := loop.Judged{Findings: blockers[:min(len(blockers), loop.MaxFindings)]}
+	for _, blocker := range aimed[:min(len(aimed), maxFingerprints)] {
+		if fingerprint := blocker.Fingerprint(); !slices.Contains(judged.Fingerprints, fingerprint) {
+			judged.Fingerprints = append(judged.Fingerprints, fingerprint)
+		}
+	}
+	for _, blocker := range blockers {
+		switch subject := blocker.Subject(); {
+		case slices.Contains(judged.Subjects, subject):
+		case len(judged.Subjects) == maxSubjects:
+			judged.Partial = true
+		default:
+			judged.Subjects = append(judged.Subjects, subject)
+		}
+	}
+	return judged
+}

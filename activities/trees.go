@@ -1,0 +1,47 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/tree"
+)
+
+// SnapshotInput asks for a snapshot of the coder's folder.
+type SnapshotInput struct {
+	Ref
+	Step int `json:"step"`
+}
+
+// Snapshot keeps what the coder's folder holds.
+func (a *Activities) Snapshot(ctx context.Context, in SnapshotInput) (loop.Snapshotted, error) {
+	return once(ctx, a, in.Ref, "snapshot", func(ctx context.Context, s *session) (loop.Snapshotted, error) {
+		id, err := s.site.Workspace.Snapshot(ctx, fmt.Sprintf("step-%d", in.Step))
+		return loop.Snapshotted{Tree: id}, err
+	})
+}
+
+// RestoreInput asks for the coder's folder, which holds From, to hold To.
+type RestoreInput struct {
+	Ref
+	From tree.ID `json:"from"`
+	To   tree.ID `json:"to"`
+}
+
+const maxLost = 30
+
+// Restore puts an earlier tree back. The one that it replaces stays among the snapshots.
+func (a *Activities) Restore(ctx context.Context, in RestoreInput) (loop.Restored, error) {
+	return once(ctx, a, in.Ref, "restore", func(ctx context.Context, s *session) (loop.Restored, error) {
+		changes, err := s.site.Workspace.Changes(ctx, in.To, in.From)
+		if err != nil {
+			return loop.Restored{}, err
+		}
+		var lost []string
+		for _, change := range changes {
+			lost = append(lost, change.Path)
+		}
+		return loop.Restored{Lost: firstNames(lost, maxLost)}, s.site.Workspace.Restore(ctx, in.To)
+	})
+}

@@ -1,0 +1,119 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/dualring/dualring/activities"
+	"github.com/dualring/dualring/internal/loop"
+)
+
+// perform does the pending action, and returns what became of it.
+func (r *run) perform(ctx workflow.Context) loop.Event {
+	var a *activities.Activities
+	s := r.state
+	ref := activities.Ref{Run: r.id, Seq: s.Seq}
+	switch s.Next {
+	case loop.Prepare:
+		return execute[loop.Prepared](ctx, "Run the gates on the base", a.Baseline, ref)
+	case loop.Plan:
+		in := activities.PlanInput{Terms: r.terms(1), Guidance: s.Memory.Guidance, Complaint: s.Retry.Complaint}
+		return execute[loop.Planned](ctx, "Write the blueprint", a.Plan, in)
+	case loop.Freeze:
+		return execute[loop.Frozen](ctx, "Freeze the blueprint", a.Freeze, activities.FreezeInput{Ref: ref, Hash: s.Draft, Earlier: s.Contract})
+	case loop.Code:
+		in := activities.CodeInput{Terms: r.terms(1), Brief: s.Brief(), Standard: activities.StandardOf(s)}
+		return execute[loop.Coded](ctx, fmt.Sprintf("Step %d: %s turn by %s", in.Step, s.Phase, s.Rules.Coder.Name), a.CoderTurn, in)
+	case loop.Snapshot:
+		return execute[loop.Snapshotted](ctx, "Keep the coder's files", a.Snapshot, activities.SnapshotInput{Ref: ref, Step: s.Steps.Total()})
+	case loop.Judge:
+		in := activities.JudgeInput{Ref: ref, Tree: s.Trees.Current, Standard: activities.StandardOf(s), Deferred: s.Inner.Deferred}
+		return execute[loop.Judged](ctx, "Judge tree "+in.Tree.Short(), a.Gates, in)
+	case loop.Ask:
+		return r.askPanel(ctx)
+	case loop.Restore:
+		in := activities.RestoreInput{Ref: ref, From: s.Trees.Current, To: s.Trees.Restore}
+		return execute[loop.Restored](ctx, "Go back to tree "+in.To.Short(), a.Restore, in)
+	case loop.Wait:
+		// Only a cancellation ends it early, and then nobody takes the event.
+		_ = workflow.NewTimerWithOptions(ctx, s.WaitUntil.Sub(workflow.Now(ctx)), workflow.TimerOptions{Summary: "Wait for the provider"}).Get(ctx, nil)
+		return loop.Waited{}
+	case loop.Halt:
+		return execute[loop.Halted](ctx, "Stop the agent", a.Halt, activities.HaltInput{Ref: ref, Interrupted: s.Interrupted})
+	case loop.Deliver:
+		return execute[loop.Delivered](ctx, fmt.Sprintf("Deliver the branch (%s)", s.Stop.Cause), a.Deliver, activities.DeliverInput{
+			Ref: ref, Goal: activities.GoalOf(s), Trees: s.Trees, Stop: *s.Stop, Branch: s.Branch, Wip: s.Wip, Guidance: s.Memory.Guidance,
+		})
+	}
+	return loop.Faulted{Message: fmt.Sprintf("the action %q is unknown", s.Next)}
+}
+
+func (r *run) terms(calls int) activities.Terms {
+	s := r.state
+	return activities.Terms{
+		Ref: activities.Ref{Run: r.id, Seq: s.Seq}, Step: s.Steps.Total() + 1,
+		Allowance: s.Allowance(calls), Turn: s.Rules.Limits.Turn, Idle: s.Rules.Limits.Idle,
+	}
+}
+
+// askPanel asks every open seat at once.
+func (r *run) askPanel(ctx workflow.Context) loop.Event {
+	var a *activities.Activities
+	s := r.state
+	activity := a.Review
+	switch s.Outer.Purpose {
+	case loop.PurposeEscalation:
+		activity = a.Escalation
+	case loop.PurposeChallenge:
+		activity = a.Challenge
+	}
+	var asked []workflow.Future
+	for i, seat := range s.Outer.Panel {
+		if seat.Done {
+			continue
+		}
+		in := activities.ReviewInput{
+			Terms: r.terms(len(s.Outer.Panel)), Goal: activities.GoalOf(s), Tree: s.Trees.Current,
+			Seat: i, Agent: seat.Name, Part: seat.Part, Question: s.Question(i),
+		}
+		asked = append(asked, start(ctx, fmt.Sprintf("Step %d: %s by %s", in.Step, s.Outer.Purpose, seat.Name), activity, in))
+	}
+	reviewed := loop.Reviewed{Answers: make([]loop.Answer, len(asked))}
+	for i, future := range asked {
+		if err := future.Get(ctx, &reviewed.Answers[i]); err != nil {
+			return faulted(err)
+		}
+	}
+	return reviewed
+}
+
+// start schedules an activity. The activity keeps its own time limits and its work outlives any one
+// attempt, so an attempt that times out costs nothing, and is retried without end.
+func start(ctx workflow.Context, title string, activity, input any) workflow.Future {
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary:             summary(title),
+		StartToCloseTimeout: 30 * 24 * time.Hour,
+		HeartbeatTimeout:    5 * activities.HeartbeatEvery,
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 10 * time.Millisecond, MaximumInterval: 250 * time.Millisecond},
+	}), activity, input)
+}
+
+func execute[E loop.Event](ctx workflow.Context, title string, activity, input any) loop.Event {
+	var event E
+	if err := start(ctx, title, activity, input).Get(ctx, &event); err != nil {
+		return faulted(err)
+	}
+	return event
+}
+
+func faulted(err error) loop.Faulted {
+	var cause *temporal.ApplicationError
+	if errors.As(err, &cause) {
+		return loop.Faulted{Message: cause.Message()}
+	}
+	return loop.Faulted{Message: err.Error()}
+}
