@@ -129,6 +129,15 @@ func (l Limits) ForLoop() loop.Limits {
 	return limits
 }
 
+// With returns the limits under the caps that a run has now, which a person may have changed.
+func (l Limits) With(now loop.Limits) Limits {
+	l.Steps, l.Time, l.Tokens, l.defaultCost, l.Cost = now.Steps, now.Time, now.Tokens, now.Cost, nil
+	if now.CapNotional {
+		l.Cost = &now.Cost
+	}
+	return l
+}
+
 // KeyNames lists the variables in which the configured agents' keys are.
 func (s Settings) KeyNames() []string {
 	var names []string

@@ -95,7 +95,7 @@ func (r *run) askPanel(ctx workflow.Context) loop.Event {
 // attempt, so an attempt that times out costs nothing, and is retried without end.
 func start(ctx workflow.Context, title string, activity, input any) workflow.Future {
 	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary:             summary(title),
+		Summary:             Summary(title),
 		StartToCloseTimeout: 30 * 24 * time.Hour,
 		HeartbeatTimeout:    5 * activities.HeartbeatEvery,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 10 * time.Millisecond, MaximumInterval: 250 * time.Millisecond},

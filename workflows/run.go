@@ -146,7 +146,7 @@ func (r *run) step(ctx workflow.Context, event loop.Event) error {
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 		StartToCloseTimeout: time.Minute,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: 5 * time.Second},
-		Summary:             summary(strings.Join(lines, "; ")),
+		Summary:             Summary(strings.Join(lines, "; ")),
 	})
 	var a *activities.Activities
 	return workflow.ExecuteLocalActivity(ctx, a.Publish, activities.PublishInput{Run: r.id, State: s, Entry: entry}).Get(ctx, nil)
@@ -160,7 +160,7 @@ func (r *run) details() string {
 		text += fmt.Sprintf("- %s: %s\n", gauge.Name, gauge.Text)
 	}
 	if s.Stop != nil {
-		text += "\n" + summary(s.Stop.Diagnosis)
+		text += "\n" + Summary(s.Stop.Diagnosis)
 	}
 	return text
 }
@@ -168,8 +168,8 @@ func (r *run) details() string {
 // inert swaps out what the UI's Markdown would turn into links, images or markup.
 var inert = strings.NewReplacer("<", "‹", ">", "›", "](", "] (", "://", ":∕∕", "\n", " ")
 
-// summary fits a line under the server's limit of 400 bytes, JSON escapes included.
-func summary(text string) string {
+// Summary fits a line under the server's limit of 400 bytes, JSON escapes included.
+func Summary(text string) string {
 	return finding.Clip(strings.Map(func(r rune) rune {
 		if r < ' ' || r == '&' || r == '\u2028' || r == '\u2029' || r == '\ufffd' {
 			return ' '

@@ -269,3 +269,6 @@ func (Waited) apply(m *machine) {
 	m.WaitUntil = time.Time{}
 	m.call(m.Then)
 }
+
+// FailsFirst reports whether a test is seen to fail without the change.
+func (p Proof) FailsFirst() bool { return p == ProofRed || p == ProofExisting || p == ProofQuick }

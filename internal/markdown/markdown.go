@@ -23,7 +23,7 @@ var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // Decode turns a file as it was saved into text with plain line endings.
 func Decode(saved []byte) (string, error) {
 	if len(saved) > MaxSize {
-		return "", fmt.Errorf("it has %d KB, and the limit is %d KB", len(saved)>>10, MaxSize>>10)
+		return "", fmt.Errorf("it is too long: the limit is %d KB", MaxSize>>10)
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
 	if err != nil || bytes.IndexByte(decoded, 0) >= 0 || !bytes.Equal(decoded, bytes.ToValidUTF8(decoded, nil)) {

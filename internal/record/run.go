@@ -58,6 +58,9 @@ type Spec struct {
 	Notices []string `json:"notices,omitempty"`
 }
 
+// Queue is the task queue of the run's own worker.
+func (s Spec) Queue() string { return "dualring-" + s.UID }
+
 // Run is one run's folder.
 type Run struct {
 	Spec  Spec
@@ -88,7 +91,7 @@ func (r *Run) DiffPath(id tree.ID) string { return r.path("diffs", string(id)+".
 func (r *Run) LogPath() string { return r.path("worker.log") }
 
 // WritersLockPath is locked for as long as any child of the run's worker lives.
-func (r *Run) WritersLockPath() string { return r.path("writers.lock") }
+func (r *Run) WritersLockPath() string { return r.path(WritersLock) }
 
 // ErrLive is the error for a run that another process is working on.
 var ErrLive = errors.New("another process is working on it")

@@ -25,6 +25,9 @@ func (s Store) CacheDir() string { return filepath.Join(s.Home, "cache") }
 // sandbox can open the one and not the other.
 func (s Store) WorkDir(id string) string { return filepath.Join(s.Home, "work", id) }
 
+// CloneDir holds the repository of a run that was given a URL.
+func (s Store) CloneDir(uid string) string { return filepath.Join(s.Home, "clones", uid[:8]) }
+
 func (s Store) runDir(id string) string { return filepath.Join(s.Home, "runs", id) }
 
 func (s Store) indexPath() string { return filepath.Join(s.Home, "runs.jsonl") }
@@ -72,11 +75,16 @@ func (s Store) Create(spec Spec, fill func(*Run) error) (*Run, error) {
 		return nil, err
 	}
 	if err := os.Rename(draft.Dir, s.runDir(spec.ID)); errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("there is already a run %s: continue it with \"dualring resume %[1]s\", or choose another --id", spec.ID)
+		return nil, Taken(spec.ID)
 	} else if err != nil {
 		return nil, err
 	}
 	return &Run{Spec: spec, store: s, Dir: s.runDir(spec.ID)}, nil
+}
+
+// Taken is the error for an id that another run has.
+func Taken(id string) error {
+	return fmt.Errorf("there is already a run %s: continue it with \"dualring resume %[1]s\", or choose another --id", id)
 }
 
 // ErrNoRun is the error for an id that names no run.
@@ -84,7 +92,7 @@ var ErrNoRun = errors.New("no such run")
 
 // Open finds a run by its id.
 func (s Store) Open(id string) (*Run, error) {
-	run := &Run{store: s, Dir: s.runDir(id)}
+	run := s.Unread(id)
 	if _, err := os.Stat(run.Dir); err != nil || CheckID(id) != nil {
 		return nil, fmt.Errorf("%w: %q is not in %s; \"dualring list\" shows those that are", ErrNoRun, id, s.Home)
 	}
@@ -93,6 +101,9 @@ func (s Store) Open(id string) (*Run, error) {
 	}
 	return run, nil
 }
+
+// Unread is a run known only by its id, which is enough to lock and remove a damaged one.
+func (s Store) Unread(id string) *Run { return &Run{Spec: Spec{ID: id}, store: s, Dir: s.runDir(id)} }
 
 // Newest yields the ids of a repository's runs, newest first, or of all runs if repo is "".
 func (s Store) Newest(repo string) iter.Seq2[string, error] {

@@ -1,0 +1,30 @@
+package record
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// WritersLock names the file that is locked for as long as any child of a worker lives.
+const WritersLock = "writers.lock"
+
+// ScratchID names a workspace that belongs to one command, not to a run. No run's id looks like it.
+func ScratchID(uid string) string { return "_" + uid[:8] }
+
+// SweepScratch removes the workspaces of commands that were killed.
+func (s Store) SweepScratch() {
+	for _, dir := range folders(s.WorkDir("")) {
+		info, err := os.Stat(dir)
+		if err != nil || filepath.Base(dir)[0] != '_' || time.Since(info.ModTime()) < time.Hour {
+			continue
+		}
+		lock := flock.New(filepath.Join(dir, WritersLock))
+		if free, _ := lock.TryLock(); free {
+			_ = RemoveTree(dir)
+		}
+		_ = lock.Close()
+	}
+}

@@ -1,0 +1,124 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/record"
+)
+
+// Ending says in about ten lines what happened, what was and was not verified, what it cost, and what to do next.
+func Ending(w io.Writer, rec record.Record) {
+	row := func(label, text string) {
+		if text != "" {
+			Printf(w, "  %-13s%s\n", label, text)
+		}
+	}
+	Printf(w, "Run %s: %s\n", rec.RunID, rec.Status)
+	if rec.Outcome != record.Converged {
+		row("Why", strings.ReplaceAll(rec.Why(), "\n", "\n"+strings.Repeat(" ", 15)))
+	}
+	row("Branch", rec.Branch)
+	verified, unverified := Verified(rec)
+	row("Verified", strings.Join(verified, "; "))
+	row("Not verified", strings.Join(unverified, "; "))
+	row("Spent", Spent(rec.Summary))
+	label := "Next"
+	for _, next := range rec.Next {
+		row(label, next.Command+"   # "+next.Purpose)
+		label = ""
+	}
+}
+
+// Verified lists what did and did not vouch for the record's tree.
+func Verified(rec record.Record) (yes, no []string) {
+	byStatus := map[finding.Status][]string{}
+	for _, gate := range rec.Gates {
+		byStatus[gate.Status] = append(byStatus[gate.Status], gate.Gate)
+	}
+	satisfied := 0
+	for _, criterion := range rec.Criteria {
+		if criterion.Status == loop.Satisfied {
+			satisfied++
+		}
+	}
+	add := func(to *[]string, applies bool, format string, args ...any) {
+		if applies {
+			*to = append(*to, fmt.Sprintf(format, args...))
+		}
+	}
+	gates := func(to *[]string, status finding.Status, what string) {
+		add(to, len(byStatus[status]) > 0, "%s (%s)", what, strings.Join(byStatus[status], ", "))
+	}
+	converged, v := rec.Outcome == record.Converged, rec.Verification
+	gates(&yes, finding.Passed, "gates passed")
+	add(&yes, converged && rec.Proof.FailsFirst(), "a test fails without the change")
+	add(&yes, satisfied > 0, "review found %d of %d criteria met", satisfied, len(rec.Criteria))
+	add(&yes, converged && v.OtherFamily, "another model family reviewed it")
+	add(&yes, v.Person, "a person ruled on it")
+	gates(&no, finding.Failed, "gates failed")
+	gates(&no, finding.NotRun, "gates not run")
+	add(&no, converged && rec.Proof == loop.ProofNone, "TDD was off")
+	add(&no, len(v.Degraded) > 0, "a challenger could not run")
+	add(&no, converged && !v.OtherFamily && len(v.Degraded) == 0, "no second model family")
+	add(&no, converged && !v.HeldOutTests, "no held-out tests")
+	return yes, no
+}
+
+// Spent is a run's steps, time, tokens and cost on a line.
+func Spent(summary record.Summary) string {
+	b := summary.Budget
+	return fmt.Sprintf("%s (%d coding, %d reviewing), %s, %d tokens, %s", loop.Count(summary.Steps.Total, "step"), summary.Steps.Inner, summary.Steps.Outer,
+		time.Duration(b.TimeUsed*float64(time.Second)).Round(time.Second), b.TokenUsed, Cost(b))
+}
+
+// Cost never shows an unknown cost as zero.
+func Cost(b record.Budget) string {
+	text := fmt.Sprintf("$%.2f", b.CostUsed)
+	switch {
+	case !b.CostComplete && b.CostUsed == 0:
+		return "cost unknown"
+	case !b.CostComplete:
+		text = "at least " + text
+	}
+	if b.CostNotional > 0 {
+		text += fmt.Sprintf(" ($%.2f notional)", b.CostNotional)
+	}
+	return text
+}
+
+// List shows runs as a table.
+func List(w io.Writer, runs []record.Summary) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	Printf(table, "RUN\tSTATUS\tSTEPS\tCOST\tSTARTED\tTASK\n")
+	for _, run := range runs {
+		Printf(table, "%s\t%s\t%d\t%s\t%s\t%s\n", run.RunID, run.Status, run.Steps.Total, Cost(run.Budget),
+			run.StartedAt.Local().Format("Jan _2 15:04"), OneLine(run.Title, 50))
+	}
+	_ = table.Flush()
+}
+
+// Gates shows each gate with its findings and what it did not check.
+func Gates(w io.Writer, results []finding.GateResult) {
+	const shown = 30
+	for _, result := range results {
+		Printf(w, "%-8s %s\n", result.Status, strings.TrimSuffix(result.Gate+": "+result.Reason, ": "))
+		for _, f := range result.Findings[:min(len(result.Findings), shown)] {
+			Printf(w, "    %s [%s] %s\n", f.Severity, f.Rule, f)
+			if f.Suggestion != "" {
+				Printf(w, "      %s\n", OneLine(f.Suggestion, 2*lineWidth))
+			}
+		}
+		if more := len(result.Findings) - shown; more > 0 {
+			Printf(w, "    and %d more, which --json lists\n", more)
+		}
+		for _, note := range result.Coverage {
+			Printf(w, "    note: %s\n", note)
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package starter
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/dualring/dualring/gates"
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/proc"
+	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/site"
+	"github.com/dualring/dualring/internal/tree"
+	"github.com/dualring/dualring/internal/view"
+	"github.com/dualring/dualring/internal/workspace"
+)
+
+type checkOptions struct{ base, blueprint, holdout, config, sarif string }
+
+type checkResult struct {
+	Passed   bool                 `json:"passed"`
+	Base     string               `json:"base"`
+	Tree     tree.ID              `json:"tree"`
+	Gates    []finding.GateResult `json:"gates"`
+	Criteria map[string]bool      `json:"criteria,omitempty"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var o checkOptions
+	cmd := &cobra.Command{
+		Use: "check", Short: "Run the gates alone, on the working tree", Args: cobra.NoArgs,
+		Long: `Check judges the working tree, uncommitted and new files included, against the point where it left
+--base. It calls no agent and writes nothing in the repository. The base's tests are frozen, except
+those that a blueprint lists under "Test Changes".`,
+		Example: "  dualring check\n  dualring check --base origin/main --sarif dualring.sarif",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			result, err := a.check(cmd.Context(), o)
+			if err != nil {
+				return err
+			}
+			return a.reportCheck(result, o.sarif)
+		},
+	}
+	f := cmd.Flags()
+	f.StringVar(&o.base, "base", "HEAD", "the branch or commit to judge against")
+	f.StringVar(&o.blueprint, "blueprint", "", "also hold the change to this blueprint")
+	f.StringVar(&o.holdout, "holdout", "", "a folder of more tests to lay over the tree")
+	f.StringVar(&o.config, "config", "", "a settings file that wins over the user's and the repository's")
+	f.StringVar(&o.sarif, "sarif", "", "also write the findings to this file as SARIF")
+	return cmd
+}
+
+func (a *app) check(ctx context.Context, o checkOptions) (checkResult, error) {
+	request := gates.Request{Mode: gates.Green, AllowEmpty: true}
+	if o.blueprint != "" {
+		given, err := readBlueprint(o.blueprint)
+		if err != nil {
+			return checkResult{}, err
+		}
+		request.Blueprint = given.parsed
+	}
+	spec, err := a.checkSpec(ctx, o)
+	if err != nil {
+		return checkResult{}, err
+	}
+	var result checkResult
+	err = a.withSite(ctx, spec, func(s *site.Site) error {
+		if request.Tree, err = s.Workspace.SnapshotCheckout(ctx); err != nil {
+			return err
+		}
+		request.Frozen = s.Workspace.BaseTree()
+		baseline, err := s.Gates.Baseline(ctx)
+		if err != nil || baseline.Broken != "" {
+			return cmp.Or(err, cannotJudge(s, baseline.Broken))
+		}
+		report, err := s.Gates.Judge(ctx, request)
+		if err != nil || report.Broken != "" {
+			return cmp.Or(err, cannotJudge(s, report.Broken))
+		}
+		result = checkResult{report.Tier == finding.TierGreen, spec.Base, request.Tree, record.Listed(s.Scrub(report.Results)), report.Criteria}
+		return nil
+	})
+	return result, err
+}
+
+func cannotJudge(s *site.Site, why string) error {
+	return fmt.Errorf("the gates cannot judge here: %s", s.Redactor.String(why))
+}
+
+func (a *app) checkSpec(ctx context.Context, o checkOptions) (record.Spec, error) {
+	repo, err := workspace.Discover(ctx, a.repo)
+	if err != nil {
+		return record.Spec{}, err
+	}
+	base, err := repo.MergeBase(ctx, o.base, "HEAD")
+	if err != nil {
+		return record.Spec{}, err
+	}
+	settings, notice, err := settingsSource{repo: repo, commit: base.ID, explicit: o.config}.load(ctx)
+	if notice != "" {
+		a.say("%s", notice)
+	}
+	if err = cmp.Or(err, requireSandbox(settings)); err != nil {
+		return record.Spec{}, err
+	}
+	spec := record.Spec{Repo: repo.Root, Subdir: repo.Subdir, Base: base.ID, Settings: settings}
+	spec.Holdout, err = checkHoldout(ctx, repo, base.ID, o.holdout)
+	return spec, err
+}
+
+// withSite gives a command a site of its own, and removes it afterwards.
+func (a *app) withSite(ctx context.Context, spec record.Spec, use func(*site.Site) error) error {
+	spec.ID = record.ScratchID(uuid.NewString())
+	dir := a.store.WorkDir(spec.ID)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("cannot write the state directory (set DUALRING_HOME to another): %w", err)
+	}
+	defer func() { _ = record.RemoveTree(dir) }()
+	supervisor, err := proc.StartSupervisor(filepath.Join(dir, record.WritersLock))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = supervisor.Close() }()
+	s, err := site.Open(ctx, site.Options{
+		Store: a.store, Spec: spec, GatesDir: filepath.Join(dir, "judging"), HoldoutDir: spec.Holdout, Proc: supervisor, Env: os.Environ(),
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(s), s.Close(context.WithoutCancel(ctx)))
+}
+
+func (a *app) reportCheck(result checkResult, sarifPath string) error {
+	if sarifPath != "" {
+		var sarif bytes.Buffer
+		if err := cmp.Or(gates.WriteSARIF(&sarif, result.Gates), os.WriteFile(sarifPath, sarif.Bytes(), 0o666)); err != nil {
+			return fmt.Errorf("cannot write the SARIF file: %w", err)
+		}
+	}
+	err := a.print(result, func(w io.Writer) {
+		view.Gates(w, result.Gates)
+		view.Printf(w, "\n%s against %.10s.\n", map[bool]string{true: "Passed", false: "Failed"}[result.Passed], result.Base)
+	})
+	if err == nil && !result.Passed {
+		return exitFailed
+	}
+	return err
+}

@@ -1,0 +1,281 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/dualring/dualring/internal/cast"
+	"github.com/dualring/dualring/internal/cluster"
+	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/markdown"
+	"github.com/dualring/dualring/internal/prompt"
+	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/secret"
+	"github.com/dualring/dualring/internal/site"
+	"github.com/dualring/dualring/internal/workspace"
+)
+
+// draft is a run that is being checked, before anything is stored or spent.
+type draft struct {
+	runOptions
+	spec  record.Spec
+	repo  *workspace.Repo
+	given *givenBlueprint
+	cast  cast.Cast
+}
+
+// create checks everything that can be checked for free, and then stores the run.
+func (a *app) create(ctx context.Context, o runOptions) (run *record.Run, err error) {
+	d := &draft{runOptions: o, spec: record.Spec{UID: uuid.NewString(), Started: time.Now().UTC(), Demand: o.demand}}
+	if d.spec.Cluster, err = cluster.Outside(); err != nil {
+		return nil, err
+	}
+	if err := d.readTask(); err != nil {
+		return nil, err
+	}
+	d.spec.ID = cmp.Or(o.id, slug(d.spec.Title())+"-"+d.spec.UID[:4])
+	if _, err := a.store.Open(d.spec.ID); !errors.Is(err, record.ErrNoRun) {
+		return nil, record.Taken(d.spec.ID)
+	}
+	defer func() {
+		if err != nil {
+			_ = record.RemoveTree(a.store.CloneDir(d.spec.UID))
+		}
+	}()
+	for _, step := range []func(context.Context, *draft) error{a.findBase, a.weighDirt, a.settle, a.checkBranches} {
+		if err := step(ctx, d); err != nil {
+			return nil, err
+		}
+	}
+	state := loop.Start(loop.Rules{
+		Limits: d.spec.Settings.Limits.ForLoop(), TDD: d.spec.Settings.TDD, Refactor: d.spec.Settings.Refactor, Quick: o.quick,
+		Approve: a.attended() && !o.yes && !o.detach && o.demand.Attended,
+		Coder:   d.cast.Coder, Reviewer: d.cast.Reviewer, Challengers: d.cast.Challengers,
+	}, "")
+	if d.includeDirty {
+		if state.Wip, err = a.commitDirt(ctx, d); err != nil {
+			return nil, err
+		}
+	}
+	if run, err = a.store.Create(d.spec, func(run *record.Run) error { return d.fill(run, &state) }); err != nil {
+		return nil, err
+	}
+	a.announce(d, &state)
+	return run, nil
+}
+
+func (d *draft) readTask() (err error) {
+	saved := []byte(d.task)
+	if d.taskFile != "" {
+		if saved, err = readDocument(d.taskFile); err != nil {
+			return fmt.Errorf("cannot read the task: %w", err)
+		}
+	}
+	if d.spec.Task, err = markdown.Decode(saved); err != nil {
+		return fmt.Errorf("the task cannot be used: %w", err)
+	}
+	d.spec.Task = secret.New(os.Environ()).String(strings.TrimSpace(d.spec.Task))
+	switch {
+	case d.blueprint != "":
+		if d.given, err = readBlueprint(d.blueprint); err != nil {
+			return err
+		}
+		name, _, _ := strings.Cut(filepath.Base(d.blueprint), ".")
+		d.spec.Task = cmp.Or(d.spec.Task, d.given.parsed.Subject(), name)
+	case d.spec.Task == "":
+		return fmt.Errorf("%s is empty: write the task in it", d.taskFile)
+	case d.quick:
+		text, err := prompt.QuickBlueprint(d.spec.Task)
+		if err != nil {
+			return err
+		}
+		d.given, err = parseBlueprint("the task", []byte(text))
+		return err
+	}
+	return nil
+}
+
+var (
+	notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+	isURL   = regexp.MustCompile(`^(\w+://|[\w.-]+@[\w.-]+:)`)
+)
+
+func slug(title string) string {
+	words := strings.Fields(notSlug.ReplaceAllString(strings.ToLower(title), " "))
+	joined := strings.Join(words[:min(len(words), 4)], "-")
+	return cmp.Or(strings.Trim(joined[:min(len(joined), 30)], "-"), "run")
+}
+
+func (a *app) findBase(ctx context.Context, d *draft) (err error) {
+	if isURL.MatchString(a.repo) {
+		if d.repo, err = workspace.Clone(ctx, a.repo, a.store.CloneDir(d.spec.UID)); err == nil {
+			d.notice("The repository is cloned to %s, where the branch will be.", d.repo.Root)
+		}
+	} else {
+		d.repo, err = workspace.Discover(ctx, a.repo)
+	}
+	if err != nil {
+		return err
+	}
+	base, err := d.repo.Resolve(ctx, d.base)
+	if err != nil {
+		return err
+	}
+	d.spec.Repo, d.spec.Subdir, d.spec.Base = d.repo.Root, d.repo.Subdir, base.ID
+	if rel, inside := within(d.repo.Root, d.blueprint); inside {
+		d.spec.Pinned = []string{rel}
+	}
+	if d.given != nil {
+		return d.given.findDesign(d.repo.Root)
+	}
+	return nil
+}
+
+func (d *draft) notice(format string, args ...any) {
+	d.spec.Notices = append(d.spec.Notices, fmt.Sprintf(format, args...))
+}
+
+// within gives a file's path from root, if it is under it.
+func within(root, file string) (string, bool) {
+	if file == "" {
+		return "", false
+	}
+	abs, _ := filepath.Abs(file)
+	if resolved, err := filepath.EvalSymlinks(abs); err == nil {
+		abs = resolved
+	}
+	rel, err := filepath.Rel(root, abs)
+	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
+}
+
+// weighDirt tells the person of changes that the run would not see, and offers to include them.
+func (a *app) weighDirt(ctx context.Context, d *draft) error {
+	dirty, err := d.repo.Dirty(ctx)
+	if err != nil {
+		return err
+	}
+	for _, input := range []string{d.blueprint, d.taskFile, d.config, d.holdout} {
+		if rel, inside := within(d.repo.Root, input); inside {
+			dirty = slices.DeleteFunc(dirty, func(path string) bool { return path == rel || strings.HasPrefix(path, rel+"/") })
+		}
+	}
+	d.includeDirty = d.includeDirty && len(dirty) > 0
+	if len(dirty) == 0 || d.includeDirty || d.base != "HEAD" {
+		return nil
+	}
+	changes := fmt.Sprintf("The checkout has uncommitted changes to %s (%s)", loop.Count(len(dirty), "file"), strings.Join(dirty[:min(len(dirty), 3)], ", "))
+	if a.attended() && !d.yes {
+		answer, err := a.ask(ctx, changes+". Include them in the run? [y/N] ")
+		if d.includeDirty = strings.HasPrefix(answer, "y"); err != nil || d.includeDirty {
+			return err
+		}
+	}
+	d.notice("%s. The run starts from the last commit, without them; --include-dirty brings them in.", changes)
+	return nil
+}
+
+// settle loads the settings, and finds the agents and the sandbox that they call for.
+func (a *app) settle(ctx context.Context, d *draft) error {
+	source := settingsSource{repo: d.repo, commit: d.spec.Base, explicit: d.config, horizon: d.demand.TargetHorizonSteps}
+	if d.includeDirty {
+		source.commit = ""
+	}
+	settings, notice, err := source.load(ctx)
+	if notice != "" {
+		d.notice("%s", notice)
+	}
+	if err == nil {
+		d.caps.apply(&settings.Limits)
+		err = errors.Join(settings.Validate(), requireSandbox(settings))
+	}
+	if err == nil {
+		if d.quick {
+			settings.Roles.Challengers = []string{}
+		}
+		d.cast, err = cast.Fill(settings, os.Environ())
+	}
+	if err != nil {
+		return errors.Join(err, noticeError(notice))
+	}
+	settings.Roles = d.cast.Roles
+	d.spec.Settings = settings
+	d.spec.Holdout, err = checkHoldout(ctx, d.repo, source.commit, d.holdout)
+	return err
+}
+
+func (a *app) checkBranches(ctx context.Context, d *draft) error {
+	for _, branch := range []string{"dualring", record.Branch(d.spec.ID), record.WipBranch(d.spec.ID)} {
+		if exists, err := d.repo.BranchExists(ctx, branch); err != nil {
+			return err
+		} else if exists && branch == "dualring" {
+			return errors.New("a branch named dualring keeps git from making the branch dualring/ID: rename it")
+		} else if exists {
+			return fmt.Errorf("the branch %s already exists: choose another --id, or delete it", branch)
+		}
+	}
+	return nil
+}
+
+// commitDirt makes the uncommitted changes a commit on the run's own branch, and the run's base.
+func (a *app) commitDirt(ctx context.Context, d *draft) (loop.Branch, error) {
+	scratch := d.spec
+	scratch.ID = record.ScratchID(d.spec.UID)
+	defer func() { _ = a.store.Remove(scratch.ID) }()
+	ws, err := site.OpenWorkspace(ctx, a.store, scratch)
+	if err != nil {
+		return loop.Branch{}, err
+	}
+	defer func() { _ = ws.Close() }()
+	checkout, err := ws.SnapshotCheckout(ctx)
+	if err != nil {
+		return loop.Branch{}, err
+	}
+	branch := record.WipBranch(d.spec.ID)
+	delivered, err := ws.Deliver(ctx, workspace.Delivery{Branch: branch, Commits: []workspace.NewCommit{
+		{Tree: checkout, Message: "wip: changes that were uncommitted when run " + d.spec.ID + " began\n"},
+	}})
+	d.spec.Base = delivered.Commit
+	d.notice("The uncommitted changes are the first commit on the run's branch.")
+	return loop.Branch{Name: branch, Commit: delivered.Commit}, err
+}
+
+func (d *draft) fill(run *record.Run, state *loop.State) (err error) {
+	if d.given != nil {
+		if state.Draft, err = d.given.store(run); err != nil {
+			return err
+		}
+	}
+	if d.spec.Holdout != "" {
+		if err := os.CopyFS(run.HoldoutDir(), os.DirFS(d.spec.Holdout)); err != nil {
+			return fmt.Errorf("cannot copy the held-out tests: %w", err)
+		}
+	}
+	return run.SaveCheckpoint(state, d.spec.Started)
+}
+
+func (a *app) announce(d *draft, state *loop.State) {
+	rules := state.Rules
+	voice := func(v loop.Voice) string { return strings.TrimSuffix(v.Name+" ("+v.Family+")", " ()") }
+	who := fmt.Sprintf("coder %s, reviewer %s", voice(rules.Coder), voice(rules.Reviewer))
+	for _, challenger := range rules.Challengers {
+		who += ", challenger " + voice(challenger)
+	}
+	if d.cast.Found {
+		who += ", a second model family found on this machine"
+	}
+	a.say("Run %s from %.10s: %s.", d.spec.ID, d.spec.Base, who)
+	a.say("It stops at %d steps, %s, $%.2f or %d tokens.", rules.Limits.Steps, rules.Limits.Time, rules.Limits.Cost, rules.Limits.Tokens)
+	for _, notice := range d.spec.Notices {
+		a.say("%s", notice)
+	}
+}

@@ -1,0 +1,120 @@
+package starter
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dualring/dualring/internal/agent"
+	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/view"
+)
+
+// loggedCall is an agent call as logs prints it.
+type loggedCall struct {
+	Role   string        `json:"role"`
+	Prompt string        `json:"prompt,omitempty"`
+	Events []agent.Event `json:"events"`
+}
+
+// logged is one action: the calls that it made, and then what the loop made of it.
+type logged struct {
+	Calls []loggedCall `json:"calls"`
+	record.Entry
+}
+
+func (a *app) logsCommand() *cobra.Command {
+	var prompts bool
+	var step int
+	cmd := a.runCommandFor("logs", "Show what a run's agents did, and what came of it", " --step 3 --prompts", func(_ context.Context, run *record.Run) error {
+		actions, err := readLogs(run, step, prompts)
+		if err != nil {
+			return err
+		}
+		defer a.say("The gates' full logs are in %s", run.GatesDir())
+		return a.print(actions, func(w io.Writer) {
+			for _, action := range actions {
+				showCalls(w, action.Calls)
+				view.Lines{Out: w}.Entry(action.Entry)
+			}
+		})
+	})
+	cmd.Flags().BoolVar(&prompts, "prompts", false, "also show what each agent was told")
+	cmd.Flags().IntVar(&step, "step", 0, "show only this step")
+	return cmd
+}
+
+func readLogs(run *record.Run, step int, prompts bool) ([]logged, error) {
+	checkpoint, err := run.Checkpoint()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := run.Journal()
+	if err != nil {
+		return nil, err
+	}
+	actions := []logged{}
+	seq := 0
+	for _, entry := range append(entries, record.Entry{Seq: checkpoint.State.Seq, At: checkpoint.At}) {
+		action := logged{Calls: []loggedCall{}, Entry: entry}
+		// A part of a review leaves no entry of its own, so its calls go with the next.
+		first := seq + 1
+		seq = max(seq, entry.Seq)
+		at := checkpoint.State.Steps.Total() + 1
+		if len(entry.Notes) > 0 {
+			at = entry.Notes[0].Step
+		}
+		if step > 0 && at != step {
+			continue
+		}
+		for ; first <= seq; first++ {
+			for _, call := range run.Calls(first) {
+				action.Calls = append(action.Calls, readCall(call, prompts))
+			}
+		}
+		if len(action.Calls)+len(entry.Notes) > 0 {
+			actions = append(actions, action)
+		}
+	}
+	return actions, nil
+}
+
+func readCall(call record.Call, prompts bool) loggedCall {
+	read := loggedCall{Role: call.Role, Events: []agent.Event{}}
+	if prompts {
+		text, _ := os.ReadFile(call.PromptPath())
+		read.Prompt = string(text)
+	}
+	for _, attempt := range call.Attempts() {
+		for event, err := range agent.Events(attempt) {
+			if err == nil && event.Kind != agent.UsageSoFar {
+				read.Events = append(read.Events, event)
+			}
+		}
+	}
+	return read
+}
+
+func showCalls(w io.Writer, calls []loggedCall) {
+	quote := func(mark, text string) {
+		for line := range strings.Lines(strings.TrimSpace(text)) {
+			view.Printf(w, "          %s %s\n", mark, strings.TrimRight(line, "\n"))
+		}
+	}
+	for _, call := range calls {
+		quote(call.Role+" <", call.Prompt)
+		for _, event := range call.Events {
+			switch event.Kind {
+			case agent.Text:
+				quote(call.Role+" >", event.Text)
+			case agent.ToolCall:
+				quote(call.Role+" $", view.ToolUse(event))
+			default:
+				quote(call.Role+" =", view.OneLine(event.Text, 200))
+			}
+		}
+	}
+}

@@ -1,0 +1,209 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/dualring/dualring/internal/cast"
+	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/secret"
+	"github.com/dualring/dualring/internal/view"
+)
+
+type resumeOptions struct {
+	note, blueprint, rule string
+	all, detach           bool
+	caps                  capFlags
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	var o resumeOptions
+	cmd := &cobra.Command{
+		Use: "resume [ID]", Short: "Continue a paused, crashed, suspended or capped run", Args: cobra.MaximumNArgs(1),
+		Long: `Resume continues a run with the settings that it began with, and this shell's environment. Steps
+and spend carry over. On a converged run, --note asks for a follow-up on its branch. A run that
+another process is working on takes --note, --blueprint and new caps as it goes.`,
+		Example: `  dualring resume
+  dualring resume csv-export-1a2b --note "the header must be quoted too"
+  dualring resume csv-export-1a2b --max-cost 40`,
+		ValidArgsFunction: a.completeRuns,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if o.all {
+				if len(args) > 0 || o.note != "" || o.blueprint != "" || o.rule != "" {
+					return errors.New("--all takes no id, note, blueprint or ruling: those are for one run")
+				}
+				return a.resumeAll(cmd.Context(), o)
+			}
+			run, err := a.findRun(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			return a.resume(cmd.Context(), run, o)
+		},
+	}
+	f := cmd.Flags()
+	f.BoolVar(&o.all, "all", false, "continue every paused run, in any repository")
+	f.BoolVar(&o.detach, "detach", false, "go on in the background")
+	f.StringVar(&o.note, "note", "", "guidance for the coder and the reviewer")
+	f.StringVar(&o.blueprint, "blueprint", "", "the next version of the blueprint")
+	f.StringVar(&o.rule, "rule", "", "on a stalemate, uphold or dismiss the challenger's blockers")
+	o.caps.register(f)
+	return cmd
+}
+
+func (a *app) resume(ctx context.Context, run *record.Run, o resumeOptions) error {
+	checkpoint, err := run.Checkpoint()
+	if err != nil {
+		return err
+	}
+	state := &checkpoint.State
+	decision, err := o.decision(run, state)
+	if err != nil {
+		return err
+	}
+	plain := decision == loop.Decision{Continue: decision.Continue}
+	if err := decision.Check(state); err != nil && plain {
+		// There is nothing to do but say again how it ended, and what would move it.
+		return a.show(run, a.end)
+	} else if err != nil {
+		return fmt.Errorf("run %s cannot take that: %w", run.Spec.ID, err)
+	}
+	if run.Live() && !plain {
+		if err := a.tell(ctx, run, decision); err != nil {
+			return err
+		}
+		a.say("Run %s is working in another process, and has taken that.", run.Spec.ID)
+		return a.show(run, a.printStatus)
+	}
+	if err := checkHost(run); err != nil {
+		return err
+	}
+	if o.detach {
+		return a.detach(ctx, run, o.flags()...)
+	}
+	rec, err := a.drive(ctx, run, driveOptions{decision: orNil(decision)})
+	if err != nil {
+		return err
+	}
+	return a.end(rec)
+}
+
+func orNil(decision loop.Decision) *loop.Decision {
+	if decision == (loop.Decision{}) {
+		return nil
+	}
+	return &decision
+}
+
+// checkHost finds what this shell lacks before a turn is lost to it.
+func checkHost(run *record.Run) error {
+	settings := run.Spec.Settings
+	return cmp.Or(requireSandbox(settings), cast.Check(settings, settings.Roles.Coder, os.Environ()), cast.Check(settings, settings.Roles.Reviewer, os.Environ()))
+}
+
+func (o resumeOptions) decision(run *record.Run, state *loop.State) (decision loop.Decision, err error) {
+	decision = loop.Decision{
+		Continue: state.AtRest(), Rule: loop.Rule(strings.ToLower(o.rule)),
+		Note: secret.New(os.Environ()).String(strings.TrimSpace(o.note)),
+	}
+	if decision.Rule != "" && decision.Rule != loop.Uphold && decision.Rule != loop.Dismiss {
+		return decision, fmt.Errorf("--rule is %q, and must be uphold or dismiss", o.rule)
+	}
+	settings := run.Spec.Settings
+	settings.Limits = settings.Limits.With(state.Rules.Limits)
+	if o.caps.apply(&settings.Limits) {
+		if err := settings.Validate(); err != nil {
+			return decision, err
+		}
+		decision.Limits = new(settings.Limits.ForLoop())
+	}
+	if o.blueprint != "" {
+		if decision.Blueprint, err = revise(run, o.blueprint); err == nil && decision.Blueprint == state.Contract.Hash {
+			err = fmt.Errorf("%s is the blueprint that is already frozen: change it, or resume without it", o.blueprint)
+		}
+	}
+	return decision, err
+}
+
+// flags repeats what was asked, for a resume in the background.
+func (o resumeOptions) flags() []string {
+	var flags []string
+	o.caps.flags.Visit(func(f *pflag.Flag) {
+		if !slices.Contains([]string{"all", "detach", "json", "repo"}, f.Name) {
+			flags = append(flags, "--"+f.Name+"="+f.Value.String())
+		}
+	})
+	return flags
+}
+
+func (a *app) resumeAll(ctx context.Context, o resumeOptions) error {
+	summaries, err := a.summaries("", 0)
+	if err != nil {
+		return err
+	}
+	var group sync.WaitGroup
+	var mu sync.Mutex
+	records, errs := []record.Record{}, []error{}
+	for _, summary := range summaries {
+		if summary.Status == "suspended" {
+			a.say("Run %s is suspended, and waits for a decision of its own.", summary.RunID)
+		}
+		if summary.Status != "paused" {
+			continue
+		}
+		group.Go(func() {
+			rec, err := a.resumeOne(ctx, summary.RunID, o)
+			mu.Lock()
+			defer mu.Unlock()
+			if errs = append(errs, err); err == nil {
+				records = append(records, rec)
+			}
+		})
+	}
+	group.Wait()
+	if len(errs) == 0 {
+		a.say("No run is paused.")
+	}
+	errs = append(errs, a.print(records, func(w io.Writer) {
+		for _, rec := range records {
+			view.Ending(w, rec)
+		}
+	}))
+	worst := errors.Join(errs...)
+	for _, rec := range records {
+		if worst == nil && !o.detach {
+			worst = exitFor(rec)
+		}
+	}
+	return worst
+}
+
+func (a *app) resumeOne(ctx context.Context, id string, o resumeOptions) (record.Record, error) {
+	run, err := a.store.Open(id)
+	if err != nil {
+		return record.Record{}, err
+	}
+	checkpoint, err := run.Checkpoint()
+	if err != nil {
+		return record.Record{}, err
+	}
+	decision, err := o.decision(run, &checkpoint.State)
+	if err = cmp.Or(err, checkHost(run)); err != nil {
+		return record.Record{}, fmt.Errorf("run %s: %w", id, err)
+	}
+	if o.detach {
+		return a.background(ctx, run, o.flags())
+	}
+	return a.drive(ctx, run, driveOptions{decision: orNil(decision), prefix: id + " "})
+}

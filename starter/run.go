@@ -1,0 +1,166 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/dualring/dualring/config"
+	"github.com/dualring/dualring/internal/record"
+)
+
+// runOptions are the flags of run and probe.
+type runOptions struct {
+	task, taskFile, blueprint        string
+	base, config, id, holdout        string
+	quick, yes, detach, includeDirty bool
+	caps                             capFlags
+	demand                           record.Demand
+	// attended is text, so that the flag takes a value as the others of the demand do.
+	attended string
+}
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := a.startCommand(record.Demand{CodebaseNovelty: "undeclared", RequirementClarity: "undeclared", Difficulty: "undeclared", Attended: true})
+	cmd.Use, cmd.Short = "run [TASK]", "Take a task to a reviewed branch, or to a diagnosis"
+	cmd.Long = `Run plans the task, has the coder write failing tests and then the change, and loops through gates
+and review until both pass on one tree. That tree becomes the branch dualring/ID.
+
+Ctrl-C pauses the run, and "dualring resume" continues it.`
+	cmd.Example = `  dualring run "add CSV export"
+  dualring run --quick "Parse must reject an empty name"
+  dualring run --blueprint task.blueprint.md --max-cost 5`
+	return cmd
+}
+
+func (a *app) probeCommand() *cobra.Command {
+	cmd := a.startCommand(record.Demand{CodebaseNovelty: "novel", RequirementClarity: "fuzzy", Difficulty: "high", TargetHorizonSteps: 60})
+	cmd.Use, cmd.Short = "probe [TASK]", "Run a task as a long-horizon probe, and assess it"
+	cmd.Long = `Probe is run with the task declared novel, fuzzy, hard and unattended, and with the default caps
+scaled to its horizon. The record's l4_assessment says what the run showed.`
+	cmd.Example = `  dualring probe "port the storage layer to SQLite"`
+	return cmd
+}
+
+func (a *app) startCommand(demand record.Demand) *cobra.Command {
+	var o runOptions
+	cmd := &cobra.Command{RunE: func(cmd *cobra.Command, args []string) error {
+		o.task = strings.Join(args, " ")
+		if err := o.validate(); err != nil {
+			return err
+		}
+		return a.start(cmd.Context(), o)
+	}}
+	f := cmd.Flags()
+	f.StringVar(&o.taskFile, "task-file", "", "read the task from this file")
+	f.StringVar(&o.blueprint, "blueprint", "", "use this blueprint, and skip the planner")
+	f.StringVar(&o.base, "base", "HEAD", "the commit to start from")
+	f.StringVar(&o.config, "config", "", "a settings file that wins over the user's and the repository's")
+	f.StringVar(&o.id, "id", "", "the run's name (default: made from the task)")
+	f.StringVar(&o.holdout, "holdout", "", "a folder of tests that the coder never sees")
+	f.BoolVar(&o.quick, "quick", false, "for small fixes: no planner, challenge or refactor")
+	f.BoolVarP(&o.yes, "yes", "y", false, "ask nothing, and accept the planner's blueprint")
+	f.BoolVar(&o.detach, "detach", false, "go on in the background")
+	f.BoolVar(&o.includeDirty, "include-dirty", false, "start from the uncommitted changes too")
+	o.caps.register(f)
+	f.StringVar(&o.demand.CodebaseNovelty, "codebase-novelty", demand.CodebaseNovelty, "declare the codebase familiar or novel")
+	f.StringVar(&o.demand.RequirementClarity, "req-clarity", demand.RequirementClarity, "declare the requirements clear or fuzzy")
+	f.StringVar(&o.demand.Difficulty, "difficulty", demand.Difficulty, "declare the difficulty low, medium or high")
+	f.StringVar(&o.attended, "attended", strconv.FormatBool(demand.Attended), "declare whether a person attends: true or false")
+	f.IntVar(&o.demand.TargetHorizonSteps, "target-horizon-steps", demand.TargetHorizonSteps, "declare how many steps the task should take")
+	return cmd
+}
+
+const maxHorizon = 100_000
+
+func (o *runOptions) validate() error {
+	given := slices.DeleteFunc([]string{strings.TrimSpace(o.task), o.taskFile, o.blueprint}, func(s string) bool { return s == "" })
+	switch {
+	case len(given) == 0:
+		return fmt.Errorf("there is no task: give one in quotes, or with --task-file or --blueprint")
+	case o.taskFile != "" && strings.TrimSpace(o.task) != "":
+		return fmt.Errorf("the task is given twice: use the argument or --task-file")
+	case o.includeDirty && o.base != "HEAD":
+		return fmt.Errorf("--include-dirty starts from the checkout, so it cannot go with --base")
+	case o.demand.TargetHorizonSteps < 0 || o.demand.TargetHorizonSteps > maxHorizon:
+		return fmt.Errorf("--target-horizon-steps must be from 0 to %d", maxHorizon)
+	}
+	for _, choice := range []struct {
+		flag    string
+		value   *string
+		allowed []string
+	}{
+		{"codebase-novelty", &o.demand.CodebaseNovelty, []string{"familiar", "known", "novel", "undeclared"}},
+		{"req-clarity", &o.demand.RequirementClarity, []string{"clear", "fuzzy", "undeclared"}},
+		{"difficulty", &o.demand.Difficulty, []string{"low", "medium", "high", "undeclared"}},
+		{"attended", &o.attended, []string{"true", "false"}},
+	} {
+		if *choice.value = strings.ToLower(*choice.value); !slices.Contains(choice.allowed, *choice.value) {
+			return fmt.Errorf("--%s is %q, and must be one of %s", choice.flag, *choice.value, strings.Join(choice.allowed, ", "))
+		}
+	}
+	o.demand.Attended = o.attended == "true"
+	if o.id != "" {
+		return record.CheckID(o.id)
+	}
+	return nil
+}
+
+// capFlags are the --max-… flags, which win over every setting.
+type capFlags struct {
+	flags  *pflag.FlagSet
+	steps  int
+	time   time.Duration
+	cost   float64
+	tokens int64
+}
+
+func (c *capFlags) register(f *pflag.FlagSet) {
+	c.flags = f
+	f.IntVar(&c.steps, "max-steps", 0, "cap on coder turns and reviews")
+	f.DurationVar(&c.time, "max-time", 0, "cap on working time, such as 90m")
+	f.Float64Var(&c.cost, "max-cost", 0, "cap on cost, in US dollars")
+	f.Int64Var(&c.tokens, "max-tokens", 0, "cap on tokens, without cache reads")
+}
+
+// apply sets the caps that were given, and reports whether there were any.
+func (c *capFlags) apply(limits *config.Limits) (changed bool) {
+	set := func(name string, assign func()) {
+		if c.flags != nil && c.flags.Changed(name) {
+			assign()
+			changed = true
+		}
+	}
+	set("max-steps", func() { limits.Steps = c.steps })
+	set("max-time", func() { limits.Time = c.time })
+	set("max-cost", func() { limits.Cost = &c.cost })
+	set("max-tokens", func() { limits.Tokens = c.tokens })
+	return changed
+}
+
+// start makes a new run and sees it through.
+func (a *app) start(ctx context.Context, o runOptions) error {
+	run, err := a.create(ctx, o)
+	if err != nil {
+		return err
+	}
+	if o.detach {
+		return a.detach(ctx, run)
+	}
+	rec, err := a.drive(ctx, run, driveOptions{fresh: true})
+	if err != nil {
+		return err
+	}
+	if rec.Status == "refused" {
+		// Nothing was spent or made, so nothing is kept, and the id is free again.
+		_ = a.discard(ctx, run)
+		return fmt.Errorf("the run cannot start: %s", rec.Why())
+	}
+	return a.end(rec)
+}
