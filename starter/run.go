@@ -26,8 +26,10 @@ type runOptions struct {
 	attended string
 }
 
+var undeclared = record.Demand{CodebaseNovelty: "undeclared", RequirementClarity: "undeclared", Difficulty: "undeclared", Attended: true}
+
 func (a *app) runCommand() *cobra.Command {
-	cmd := a.startCommand(record.Demand{CodebaseNovelty: "undeclared", RequirementClarity: "undeclared", Difficulty: "undeclared", Attended: true})
+	cmd := a.startCommand(undeclared)
 	cmd.Use, cmd.Short = "run [TASK]", "Take a task to a reviewed branch, or to a diagnosis"
 	cmd.Long = `Run plans the task, has the coder write failing tests and then the change, and loops through gates
 and review until both pass on one tree. That tree becomes the branch dualring/ID.
@@ -153,6 +155,10 @@ func (a *app) start(ctx context.Context, o runOptions) error {
 	if o.detach {
 		return a.detach(ctx, run)
 	}
+	return a.seeThrough(ctx, run)
+}
+
+func (a *app) seeThrough(ctx context.Context, run *record.Run) error {
 	rec, err := a.drive(ctx, run, driveOptions{fresh: true})
 	if err != nil {
 		return err

@@ -100,7 +100,7 @@ type Criterion struct {
 	blueprint.Item
 	Tests []string `json:"tests"`
 	// TestsPassed is nil where no test is mapped or none ran.
-	TestsPassed *bool `json:"tests_passed"`
+	TestsPassed *bool `json:"tests_passed,omitempty"`
 	// Status is the reviewer's rating, or "not-reviewed".
 	Status   loop.Standing `json:"status"`
 	Evidence string        `json:"evidence"`
