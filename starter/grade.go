@@ -47,8 +47,9 @@ func (a *app) setupToGrade(ctx context.Context, explicit string) (maturity.Setup
 		Limits: settings.Limits.ForLoop(), TDD: settings.TDD, Coder: roles.Coder, Reviewer: roles.Reviewer, Challengers: roles.Challengers,
 	}}
 	var languages []string
-	err = a.withSite(ctx, spec, func(s *site.Site) (err error) {
-		languages, err = s.Gates.Languages(ctx)
+	err = a.withSite(ctx, spec, func(s *site.Site) error {
+		baseline, err := s.Gates.Baseline(ctx)
+		languages = baseline.Languages
 		return err
 	})
 	if err != nil {
