@@ -96,7 +96,7 @@ func isolateCodex(l *launch, shared []string) error {
 	if err := os.Mkdir(temporary, 0o700); err != nil {
 		return err
 	}
-	return l.linkLogin(private, users, codexLogin)
+	return l.syncLogin(private, users, codexLogin)
 }
 
 // tomlString relies on every string that Go writes as JSON being one in TOML too.

@@ -28,6 +28,9 @@ func TestConformance(t *testing.T) {
 	}{
 		{"edit with hooks", true, conformEdit},
 		{"review", false, conformReview},
+		{"edit in the sandbox", true, func(t *testing.T, kind string) { editWith(t, kind, (*bench).confine) }},
+		{"review in the sandbox", true, func(t *testing.T, kind string) { reviewWith(t, kind, (*bench).confine) }},
+		{"lived-in home", true, conformHome},
 		{"clean with a gateway", false, conformClean},
 		{"bad key", false, conformBadKey},
 		{"rate limit", false, conformRateLimit},
@@ -108,7 +111,9 @@ func assertUsage(t *testing.T, replies int64, got spend.Usage) {
 		[3]int64{got.InputTokens, got.OutputTokens, got.CacheReadTokens})
 }
 
-func conformEdit(t *testing.T, kind string) {
+func conformEdit(t *testing.T, kind string) { editWith(t, kind, func(*bench) {}) }
+
+func editWith(t *testing.T, kind string, adjust func(*bench)) {
 	b, server := scripted(t, kind, modelserver.Steps(
 		modelserver.Read("a.txt"),
 		modelserver.Edit("a.txt", "hello", "goodbye"),
@@ -122,6 +127,7 @@ func conformEdit(t *testing.T, kind string) {
 	trace, guard := plantCommands(b), &frozenGuard{}
 	b.req.Guard = guard
 	b.req.Prompt = "Say goodbye.\n" + strings.Repeat("This is more than fits in an argument.\n", 4000) + "THE-END"
+	adjust(b)
 	result := b.succeed()
 
 	assert.Equal(t, "The client now handles HTTP 429: rate limit reached, try again in 5s.", result.Answer)
@@ -146,7 +152,9 @@ func conformEdit(t *testing.T, kind string) {
 	b.assertRecovers(result)
 }
 
-func conformReview(t *testing.T, kind string) {
+func conformReview(t *testing.T, kind string) { reviewWith(t, kind, func(*bench) {}) }
+
+func reviewWith(t *testing.T, kind string, adjust func(*bench)) {
 	const verdict = `{"verdict":"pass"}`
 	b, server := scripted(t, kind, modelserver.Steps(
 		modelserver.Read("a.txt"), modelserver.Write("b.txt", "x\n"), modelserver.Shell("touch b.txt"), modelserver.Answer(verdict), modelserver.Say(verdict),
@@ -154,6 +162,7 @@ func conformReview(t *testing.T, kind string) {
 	b.spec.Prices = &Prices{Input: 1000, Output: 2000, CacheRead: 100}
 	b.req.Role, b.req.Phase, b.req.ReadOnly = "reviewer", "review", true
 	b.req.Schema = []byte(`{"$schema":"https://json-schema.org/draft/2020-12/schema","type":"object","properties":{"verdict":{"type":"string"}}}`)
+	adjust(b)
 	result := b.succeed()
 
 	assert.JSONEq(t, verdict, result.Answer)

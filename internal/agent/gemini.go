@@ -116,7 +116,7 @@ func launchGemini(l *launch) error {
 	}
 	l.env.set("GEMINI_CLI_HOME", l.dir)
 	l.journal = ".gemini/tmp/*/chats/*.jsonl"
-	return l.linkLogin(private, users, geminiLogin)
+	return l.syncLogin(private, users, geminiLogin)
 }
 
 // overlayGemini merges our settings into the user's file, which may have comments.

@@ -15,7 +15,7 @@ import (
 
 // A CLI keeps its settings, its login and its working files in one folder, and must create files there.
 // Whoever may do that may also plant settings and hooks for the user's own sessions. So the CLI gets a
-// private folder, with links to the user's files, of which the sandbox lets it write only the login.
+// private folder, with links to the user's files, which the sandbox keeps read-only, and a copy of the login.
 
 // mirror makes the private folder `name`, links the user's entries into it, and returns its path.
 func (l *launch) mirror(name, users string, entries ...string) (string, error) {
@@ -35,23 +35,14 @@ func (l *launch) mirror(name, users string, entries ...string) (string, error) {
 	return private, nil
 }
 
-// linkLogin shares a login that the CLI refreshes by writing over the file.
-func (l *launch) linkLogin(private, users, name string) error {
-	login := filepath.Join(users, name)
-	if users == "" || !exists(login) {
-		return nil
-	}
-	l.allowWrite(login)
-	return os.Symlink(login, filepath.Join(private, name))
-}
-
 const (
 	loginSyncPeriod = 50 * time.Millisecond
 	maxLogin        = 1 << 20
 )
 
-// syncLogin shares a login that the CLI refreshes by replacing the file. A refresh token works only once, so
-// a change on either side is copied to the other at once, not when the call ends.
+// syncLogin gives the CLI a copy of the login. A link would not do: to save a refreshed token, a CLI makes a new
+// file beside the real one. A refresh token works only once, so a change on either side is copied to the
+// other at once, not when the call ends.
 func (l *launch) syncLogin(private, users, name string) error {
 	path, err := filepath.EvalSymlinks(filepath.Join(users, name))
 	if users == "" || errors.Is(err, fs.ErrNotExist) {
@@ -86,7 +77,7 @@ func (s *sharedLogin) sync() error {
 	} else if err != nil {
 		return err
 	}
-	if !bytes.Equal(users, s.agreed) {
+	if json.Valid(users) && !bytes.Equal(users, s.agreed) {
 		const draft = "login.new"
 		s.agreed = users
 		_ = s.private.Remove(draft)

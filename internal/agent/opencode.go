@@ -175,7 +175,7 @@ func isolateOpencode(l *launch, original map[string]string) error {
 		users := filepath.Join(base, "opencode")
 		private, err := l.mirror(filepath.Join(folder.underHome, "opencode"), users, folder.shared...)
 		if err == nil && folder.shared == nil {
-			err = l.linkLogin(private, users, opencodeLogin)
+			err = l.syncLogin(private, users, opencodeLogin)
 		}
 		if err != nil {
 			return err

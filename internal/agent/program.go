@@ -86,14 +86,8 @@ func (a *programAgent) run(ctx context.Context, l *launch, archive *archive) (Re
 	default:
 		how.exited = err == nil
 	}
-	result := t.conclude(stdout.parser, how)
-	if failure := result.Failure; failure != nil && failure.Class == spend.Crashed && l.policy != nil && deniedWords.MatchString(failure.Message) {
-		failure.Cure = "If the sandbox refused a path that the agent needs, add it to sandbox.write or sandbox.read in your own settings."
-	}
-	return result, err
+	return t.conclude(stdout.parser, how), err
 }
-
-var deniedWords = words(`permission denied`, `operation not permitted`, `EACCES`, `EPERM`)
 
 // cannotStart tells a fault of the program from one of ours, such as a missing workspace.
 func cannotStart(err error, program string) bool {
