@@ -122,6 +122,18 @@ func TestAChildCannotReadItsRunnersEnvironment(t *testing.T) {
 	}
 }
 
+func TestAChildCanBeAllowedToStopAService(t *testing.T) {
+	t.Parallel()
+	r := runners(t)["supervisor"]
+	service := exec.Command("sleep", "600")
+	require.NoError(t, service.Start())
+	t.Cleanup(func() { _ = service.Process.Kill() })
+	policy := sandbox.Policy{SignalOthers: true}.With(sandbox.Policy{})
+	out, ok := sh(t, proc.Confined(r, &policy), "/", fmt.Sprint("kill ", service.Process.Pid))
+	require.True(t, ok, out)
+	assert.ErrorContains(t, service.Wait(), "terminated")
+}
+
 func TestBuildsWorkInside(t *testing.T) {
 	t.Parallel()
 	r := runners(t)["supervisor"]

@@ -64,7 +64,7 @@ func (p *Policy) Confine(*exec.Cmd) error {
 	if abi < abiSockets {
 		attr.HandledAccessFS &^= ll.AccessFSResolveUnix
 	}
-	if abi >= abiSignals {
+	if abi >= abiSignals && !p.SignalOthers {
 		attr.Scoped = ll.ScopeSignal
 	}
 	fd, err := ll.LandlockCreateRuleset(&attr, 0)

@@ -15,6 +15,8 @@ type Policy struct {
 	// Read reopens paths under a hidden one, and makes paths under a writable one read-only.
 	Read []string `json:"read"`
 	Hide []string `json:"hide"`
+	// SignalOthers lets the child signal processes that it did not start, as one that stops a service must.
+	SignalOthers bool `json:"signal_others,omitempty"`
 }
 
 // With returns both policies as one. Where they name the same path, other decides.
@@ -27,7 +29,10 @@ func (p Policy) With(other Policy) Policy {
 		kept := slices.DeleteFunc(slices.Clone(ours), func(path string) bool { return named[filepath.Clean(path)] })
 		return append(kept, theirs...)
 	}
-	return Policy{Write: join(p.Write, other.Write), Read: join(p.Read, other.Read), Hide: join(p.Hide, other.Hide)}
+	return Policy{
+		Write: join(p.Write, other.Write), Read: join(p.Read, other.Read), Hide: join(p.Hide, other.Hide),
+		SignalOthers: p.SignalOthers || other.SignalOthers,
+	}
 }
 
 // access is what may be done under a path. Each level includes those before it.
