@@ -86,7 +86,7 @@ func (a *app) work(ctx context.Context, run *record.Run, o driveOptions) (err er
 			return err
 		}
 	}
-	poller, err := worker.Start(connection, run.Spec.Queue(), activities.Host{
+	poller, err := worker.Start(connection.Client, run.Spec.Queue(), activities.Host{
 		Store: a.store, Proc: supervisor, Env: os.Environ(), Ready: supervisor.Ready,
 		NoAgents: o.decision != nil && o.decision.Cancel,
 		Published: func(err error) {
