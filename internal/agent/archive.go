@@ -141,8 +141,8 @@ func readJSON[T any](path string) (value T, ok bool) {
 }
 
 func lastUsage(archive string) (usage spend.Usage) {
-	for event := range Events(archive) {
-		if event.Kind == UsageSoFar {
+	for event, err := range Events(archive) {
+		if err == nil && event.Kind == UsageSoFar {
 			usage = event.Usage
 		}
 	}

@@ -130,7 +130,7 @@ func claudeSchema(schema []byte) string {
 		return ""
 	}
 	delete(fields, "$schema")
-	plain, _ := json.Marshal(fields) //nolint:errchkjson // It was just decoded.
+	plain, _ := json.Marshal(fields) // It was just decoded.
 	return string(plain)
 }
 

@@ -101,6 +101,6 @@ func isolateCodex(l *launch, shared []string) error {
 
 // tomlString relies on every string that Go writes as JSON being one in TOML too.
 func tomlString(text string) string {
-	quoted, _ := json.Marshal(text) //nolint:errchkjson // Strings always encode.
+	quoted, _ := json.Marshal(text) // Strings always encode.
 	return string(quoted)
 }

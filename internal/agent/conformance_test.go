@@ -230,9 +230,11 @@ func conformCap(t *testing.T, kind string) {
 }
 
 func conformStall(t *testing.T, kind string) {
-	b, _ := scripted(t, kind, modelserver.Steps(modelserver.Stall()))
-	b.req.ReadOnly, b.req.Idle = true, 3*time.Second
-	result := b.fail(spend.TimedOut)
-	assert.Contains(t, result.Failure.Message, "silent for 3s")
-	assert.True(t, result.Usage.CostUnknown)
+	b, server := scripted(t, kind, modelserver.Steps(modelserver.Stall()))
+	// The limit grows until it is the model's silence that trips it, and not a slow start.
+	for b.req.Idle = time.Second; len(server.Turns()) == 0; b.req.Idle *= 3 {
+		result := b.fail(spend.TimedOut)
+		require.Contains(t, result.Failure.Message, "silent for "+b.req.Idle.String())
+		assert.True(t, result.Usage.CostUnknown)
+	}
 }

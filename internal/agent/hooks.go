@@ -72,7 +72,7 @@ func (l *launch) serveHooks() (url string, err error) {
 		_ = os.WriteFile(filepath.Join(l.req.Archive, hooksFile), nil, 0o600) // If not, the record errs towards "not live".
 		input.Dir = cmp.Or(input.Dir, l.req.Dir)
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(consult(r.Context(), l.req.Guard, input)) //nolint:errchkjson // The CLI may have gone.
+		_ = json.NewEncoder(w).Encode(consult(r.Context(), l.req.Guard, input)) // The CLI may have gone.
 	})
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: hookTimeout}
 	go func() { _ = server.Serve(listener) }()

@@ -12,7 +12,7 @@ import (
 
 // silence is an HTTP transport whose context ends when no server has been heard from for too long.
 type silence struct {
-	ctx   context.Context //nolint:containedctx // It is what the watch produces.
+	ctx   context.Context // It is what the watch produces.
 	stop  context.CancelFunc
 	watch *awake.Watch
 	last  atomic.Int64

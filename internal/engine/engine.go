@@ -141,7 +141,7 @@ func (e *Engine) spawn(ctx context.Context) (said string, err error) {
 	}
 	defer ready.Close()
 
-	cmd := exec.Command(program, "engine", "serve") //nolint:noctx // The engine outlives its starter.
+	cmd := exec.Command(program, "engine", "serve") // The engine outlives its starter.
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	cmd.ExtraFiles = []*os.File{notify}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

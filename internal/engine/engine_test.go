@@ -210,7 +210,7 @@ func TestOnlyTokenHoldersGetIn(t *testing.T) {
 		{"GET", list, "other.test", 403, list, "localhost"},
 		{"POST", list + "/w/terminate", "", 405, list + "/w/terminate", "Not Allowed"},
 	} {
-		response, body := visit(step.method, step.path, step.host) //nolint:bodyclose // visit closes it.
+		response, body := visit(step.method, step.path, step.host) // visit closes it.
 		assert.Equal(t, step.status, response.StatusCode, step.path)
 		assert.Equal(t, step.lands, response.Request.URL.RequestURI())
 		assert.Contains(t, body, step.says)

@@ -96,6 +96,6 @@ func (s Step) codexCall(codeMode bool) reply {
 }
 
 func encode[T string | map[string]string](value T) string {
-	data, _ := json.Marshal(value) //nolint:errchkjson // Strings always encode.
+	data, _ := json.Marshal(value) // Strings always encode.
 	return string(data)
 }
