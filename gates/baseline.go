@@ -58,6 +58,10 @@ type measurement struct {
 	Results  []finding.GateResult `json:"results"`
 	Tests    []lang.Test          `json:"tests"`
 	Problems []lang.Problem       `json:"problems"`
+	// Findings has all that each gate said. Results tells a compile error only once.
+	Findings map[string][]finding.Finding `json:"findings"`
+	// Rewritten lists the fixtures that the base's own tests change.
+	Rewritten []string `json:"rewritten"`
 
 	roster roster
 	// broken is a fault of the environment. Such a measurement is never stored.
@@ -74,12 +78,10 @@ func (m *measurement) result(gate string) finding.GateResult {
 	return finding.GateResult{}
 }
 
-func (m *measurement) findings(gate string) []finding.Finding { return m.result(gate).Findings }
-
 // took is a gate's time on the base. It tells nothing if the gate gave up early there.
 func (m *measurement) took(gate string) (took time.Duration, tells bool) {
 	result := m.result(gate)
-	gaveUp := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool {
+	gaveUp := slices.ContainsFunc(m.Findings[gate], func(f finding.Finding) bool {
 		return f.Rule == ruleCommand || f.Rule == lang.RuleCompile || f.Rule == lang.RuleSuite
 	})
 	return time.Duration(result.Seconds * float64(time.Second)), result.Gate != "" && result.Status != finding.NotRun && !gaveUp
@@ -226,6 +228,7 @@ func (s *site) measure(ctx context.Context, m *measurement) error {
 		}
 	}
 	var t trial
+	rewritten := s.watchFixtures()
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.runChecks(groupCtx, &book, func(c lang.Check) bool { return c.BesideTests }) })
 	group.Go(func() (err error) {
@@ -235,7 +238,11 @@ func (s *site) measure(ctx context.Context, m *measurement) error {
 		// A test that failed by chance must not lose its protection.
 		return s.steady(groupCtx, t, func(lang.Test) bool { return true })
 	})
-	if err := group.Wait(); err != nil {
+	err := group.Wait()
+	if err != nil {
+		return err
+	}
+	if m.Rewritten, err = rewritten(ctx); err != nil {
 		return err
 	}
 	if err := s.runCommands(ctx, &book); err != nil {
@@ -263,7 +270,13 @@ func (s *site) record(m *measurement, t trial, book *ledger) {
 			test.Failure.Text = s.clean(test.Failure.Text)
 		}
 	}
-	m.Results = book.results(s.clean)
+	m.Results, m.Findings = book.results(s.clean), map[string][]finding.Finding{}
+	for gate, e := range book.entries {
+		for _, f := range e.Findings {
+			f.Detail = s.clean(f.Detail)
+			m.Findings[gate] = append(m.Findings[gate], f)
+		}
+	}
 	m.broken = brokenEnvironment(m)
 }
 

@@ -74,7 +74,7 @@ func (s *site) onlyNew(gate string, found []finding.Finding) ([]finding.Finding,
 			rest = append(rest, f)
 		}
 	}
-	fresh := lang.OnlyNew(s.base.findings(gate), rest, func(file string) bool { return file != "" && !s.diff.To.Has(file) })
+	fresh := lang.OnlyNew(s.base.Findings[gate], rest, func(file string) bool { return file != "" && !s.diff.To.Has(file) })
 	return append(unverified, fresh...), len(rest) - len(fresh)
 }
 

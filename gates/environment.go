@@ -3,7 +3,6 @@ package gates
 import (
 	"context"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 
@@ -11,10 +10,14 @@ import (
 	"github.com/dualring/dualring/internal/finding"
 )
 
+// serviceDown matches an outage that names a service, which the code under test is unlikely to be.
+var serviceDown = regexp.MustCompile(`(?i)is the (server|docker daemon) running|:(5432|3306|6379|27017)\b.*refused|ECONNREFUSED \S+:(5432|3306|6379|27017)\b|` +
+	`\b(database|postgres\w*|mysql|redis|mongo\w*) (server )?(is )?(down|unavailable|unreachable|not (running|reachable|up|available|ready))`)
+
 // outage matches how programs say that a service, the network or the disk is not there.
-var outage = regexp.MustCompile(`(?i)connection refused|ECONNREFUSED|could not connect|can(no|')t connect|failed to connect|` +
+var outage = regexp.MustCompile(serviceDown.String() + `|(?i)connection refused|ECONNREFUSED|could not connect|can(no|')t connect|failed to connect|` +
 	`no such host|name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|no route to host|dial (tcp|unix)|` +
-	`is the server running|no space left on device|ENOSPC|disk quota exceeded|module lookup disabled`)
+	`no space left on device|ENOSPC|disk quota exceeded|module lookup disabled`)
 
 // enMasse is how many tests must fail from an outage, at the least, for it to be more than their own bug.
 const enMasse = 3
@@ -32,6 +35,9 @@ func brokenEnvironment(m *measurement) string {
 		for _, f := range result.Findings {
 			if f.Rule == ruleNoProgram {
 				return fmt.Sprintf("the gate %s needs a program that is not installed: %s\nInstall it, or change the gate in dualring.yaml", result.Gate, f.Detail)
+			}
+			if f.Rule == ruleCommand && serviceDown.MatchString(f.Detail) {
+				return fmt.Sprintf("the gate %s cannot reach a service: %s\n%s", result.Gate, f.Detail, startServicesHint)
 			}
 			if f.Rule == lang.RuleCompile && outage.MatchString(f.Detail) {
 				return fmt.Sprintf("the base cannot be built here: %s\nRestore the network or the disk, or fetch the dependencies first", f.Detail)
@@ -52,8 +58,8 @@ func brokenEnvironment(m *measurement) string {
 			hit, cause = hit+1, test.Failure.Text
 		}
 	}
-	if 2*hit >= total && (inSetUp || hit >= enMasse) {
-		return fmt.Sprintf("%d of %s fail in set-up on the base: %s\n%s", hit, count(total, "test"), cause, startServicesHint)
+	if 2*hit >= total && (inSetUp || hit >= enMasse || serviceDown.MatchString(cause)) {
+		return fmt.Sprintf("tests fail in set-up on the base (%d of %d): %s\n%s", hit, total, cause, startServicesHint)
 	}
 	return ""
 }
@@ -65,13 +71,11 @@ const startServicesHint = "Start what the tests need, or let dualring do so with
 func (j *judgment) checkEnvironment(ctx context.Context) error {
 	suspect := map[string]bool{}
 	for gate, e := range j.book.entries {
-		suspect[gate] = slices.ContainsFunc(e.Findings, func(f finding.Finding) bool {
-			return blamesEnvironment(f) && (f.Test == "" || slices.ContainsFunc(j.base.Tests, func(t lang.Test) bool {
-				return t.Name == f.Test && t.Status == lang.Passed
-			}))
-		})
+		if slices.ContainsFunc(e.Findings, j.base.isNewOutage) {
+			suspect[gate] = true
+		}
 	}
-	if !slices.Contains(slices.Collect(maps.Values(suspect)), true) {
+	if len(suspect) == 0 {
 		return nil
 	}
 	control, err := j.runner.site(ctx, j.runner.opts.Base, nil)
@@ -88,15 +92,21 @@ func (j *judgment) checkEnvironment(ctx context.Context) error {
 		return nil
 	}
 	for _, result := range now.Results {
-		for _, f := range lang.OnlyNew(j.base.findings(result.Gate), result.Findings, func(string) bool { return false }) {
-			wasSo := slices.ContainsFunc(j.base.findings(result.Gate), func(old finding.Finding) bool {
-				return old.Test == f.Test && old.Rule == f.Rule && blamesEnvironment(old)
-			})
-			if suspect[result.Gate] && blamesEnvironment(f) && !wasSo {
+		for _, f := range now.Findings[result.Gate] {
+			if suspect[result.Gate] && j.base.isNewOutage(f) {
 				j.report.Broken = fmt.Sprintf("the gate %s now fails on the unchanged base too: %s\n%s", result.Gate, f, startServicesHint)
 				return nil
 			}
 		}
 	}
 	return err
+}
+
+// isNewOutage reports whether a finding blames the environment for something that worked on the base.
+func (m *measurement) isNewOutage(f finding.Finding) bool {
+	passed := func(t lang.Test) bool { return t.Name == f.Test && t.Status == lang.Passed }
+	wasSo := func(old finding.Finding) bool {
+		return old.Test == f.Test && old.Rule == f.Rule && blamesEnvironment(old)
+	}
+	return blamesEnvironment(f) && (f.Test == "" || slices.ContainsFunc(m.Tests, passed)) && !slices.ContainsFunc(m.Findings[f.Gate], wasSo)
 }

@@ -187,10 +187,10 @@ func (j *judgment) scoreTrial(t trial, files map[string]heldOutFile) heldOutScor
 		switch {
 		case test.Status == lang.Failed && !now.failsItself(test):
 		case test.Status == lang.Passed:
-			if held || !visible.has(test) {
+			if held || !visible.has(test) && test.Parent == "" {
 				score.passed++
 			}
-		case visible.status(test) == test.Status && !held: // as it is without them
+		case visible.status(test) == test.Status && (!held || sameFailure(visible.byID[test.ID()], test)): // as it is without them
 		default:
 			score.failed++
 		}
@@ -200,11 +200,14 @@ func (j *judgment) scoreTrial(t trial, files map[string]heldOutFile) heldOutScor
 			score.failed++
 		}
 		for _, problem := range b.Problems {
-			known := func(p lang.Problem) bool { return p.Suite == problem.Suite }
-			if problem.Finding.Severity == finding.Blocker && !slices.ContainsFunc(j.trial.problems(problem.Finding.Rule), known) {
+			if problem.Finding.Severity == finding.Blocker && !j.failsAnyway(problem) {
 				score.failed++
 			}
 		}
 	}
 	return score
+}
+
+func sameFailure(a, b lang.Test) bool {
+	return a.Status == lang.Skipped || failure(a).Fingerprint() == failure(b).Fingerprint()
 }

@@ -2,12 +2,9 @@ package gates
 
 import (
 	"context"
-	"io"
-	"os"
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
@@ -49,9 +46,6 @@ func (r *Runner) EditDenial(ctx context.Context, req Request, file string) strin
 	return file + " holds frozen tests. Add tests in a new file, and change the product code to pass these." + wayOut
 }
 
-// maxEdit is the largest file that CheckEdit looks at.
-const maxEdit = 4 << 20
-
 // CheckEdit is the fast gate on one file in the agent's folder. It starts no process.
 func (r *Runner) CheckEdit(_ context.Context, dir, file string) []finding.Finding {
 	_, language := r.roles.Of(path.Clean(file))
@@ -59,21 +53,7 @@ func (r *Runner) CheckEdit(_ context.Context, dir, file string) []finding.Findin
 	if !ok || !r.opts.Settings.Detect {
 		return nil
 	}
-	// The agent chooses the path, and we run outside its sandbox: no link may lead out, and no pipe may block.
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = root.Close() }()
-	edited, err := root.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = edited.Close() }()
-	if info, err := edited.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxEdit {
-		return nil
-	}
-	content, err := io.ReadAll(edited)
+	content, err := lang.Job{Root: dir}.ReadFile(file)
 	if err != nil {
 		return nil
 	}

@@ -199,7 +199,9 @@ func (v *inventory) judgeMapping() []finding.Finding {
 		}
 	}
 	unsure := slices.ContainsFunc(v.trial, func(b *batch) bool { return b.notRun != "" || len(b.Problems) > 0 }) && v.book.blocked()
-	v.report.Criteria = map[string]bool{}
+	if len(v.plan.Tests) > 0 {
+		v.report.Criteria = map[string]bool{}
+	}
 	for _, id := range slices.Sorted(maps.Keys(v.plan.Tests)) {
 		for i, name := range v.plan.Tests[id] {
 			tests := v.now.named(name)

@@ -138,6 +138,7 @@ func (j *judgment) runTests(ctx context.Context) error {
 	if j.req.Mode != Red {
 		opts.Cover, opts.Repeat = cover, j.mustBeSteady
 	}
+	rewritten := j.site.watchFixtures()
 	testing, stop := context.WithCancel(ctx)
 	defer stop()
 	checked := make(chan error, 1)
@@ -163,7 +164,11 @@ func (j *judgment) runTests(ctx context.Context) error {
 		j.trial, rest = append(j.trial, t...), nil
 	}
 	j.takeInventory(&j.book, rest)
-	return nil
+	files, err := rewritten(ctx)
+	if err != nil {
+		return err
+	}
+	return j.judgeRewrites(ctx, files)
 }
 
 // test runs tests on a site, and gives old ones that fail a second chance.

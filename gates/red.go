@@ -86,7 +86,7 @@ func (j *judgment) proveWithoutChange(ctx context.Context, mayNotCompile bool) e
 func (j *judgment) newCompileErrors(t trial) []finding.Finding {
 	var found []finding.Finding
 	for _, problem := range t.problems(lang.RuleCompile) {
-		if !slices.ContainsFunc(j.trial.problems(lang.RuleCompile), func(p lang.Problem) bool { return p.Suite == problem.Suite }) {
+		if !j.failsAnyway(problem) {
 			found = append(found, problem.Finding)
 		}
 	}

@@ -51,6 +51,7 @@ type Runner struct {
 	entered *site
 
 	snapshots sync.Map // tree.ID to *lang.Snapshot, for the base and frozen trees
+	survey    survey
 }
 
 // New returns a runner for the languages. The checks run once for the whole repository, whatever is in it.

@@ -83,8 +83,8 @@ func (s *site) mustRun(ctx context.Context, kind, command string) error {
 // manifestStamp sums the manifests as they are on disk, with new ones beside those that the tree knows.
 func (s *site) manifestStamp() string {
 	dirs := []string{s.runner.opts.Subdir}
-	for _, file := range s.diff.To.Files {
-		if s.isManifest(file) {
+	for _, file := range slices.Concat(s.runner.surveyed(s.diff.From).manifests, s.diff.Paths()) {
+		if s.runner.isManifest(file) {
 			dirs = append(dirs, path.Dir(file))
 		}
 	}
@@ -93,8 +93,8 @@ func (s *site) manifestStamp() string {
 	for _, dir := range slices.Compact(dirs) {
 		entries, _ := os.ReadDir(filepath.Join(s.root, dir)) // a folder that has gone has no manifests
 		for _, entry := range entries {
-			if file := path.Join(dir, entry.Name()); entry.Type().IsRegular() && s.isManifest(file) {
-				content, _ := os.ReadFile(filepath.Join(s.root, file))
+			if file := path.Join(dir, entry.Name()); entry.Type().IsRegular() && s.runner.isManifest(file) {
+				content, _ := lang.Job{Root: s.root}.ReadFile(file)
 				sums[file] = digest(content)
 			}
 		}
@@ -102,7 +102,7 @@ func (s *site) manifestStamp() string {
 	return digest(sums, s.runner.opts.Settings.Setup)
 }
 
-func (s *site) isManifest(file string) bool {
-	role, _ := s.runner.roles.Of(file)
+func (r *Runner) isManifest(file string) bool {
+	role, _ := r.roles.Of(file)
 	return role == lang.Manifest || role != lang.Fixture && anyManifest.MatchString(path.Base(file))
 }

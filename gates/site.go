@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/dualring/dualring/gates/lang"
@@ -48,6 +49,25 @@ func (r *Runner) anchor(ctx context.Context, id tree.ID) (*lang.Snapshot, error)
 	}
 	r.snapshots.Store(id, snapshot)
 	return snapshot, nil
+}
+
+// survey is the base's files of some roles. With it, a turn costs what its change does, however large the tree.
+type survey struct {
+	once                sync.Once
+	fixtures, manifests []string
+}
+
+func (r *Runner) surveyed(base *lang.Snapshot) *survey {
+	r.survey.once.Do(func() {
+		for _, file := range base.Files {
+			if role, _ := r.roles.Of(file); role == lang.Fixture {
+				r.survey.fixtures = append(r.survey.fixtures, file)
+			} else if r.isManifest(file) {
+				r.survey.manifests = append(r.survey.manifests, file)
+			}
+		}
+	})
+	return &r.survey
 }
 
 func (r *Runner) diff(ctx context.Context, from, to tree.ID) (lang.Diff, error) {

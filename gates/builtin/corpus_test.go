@@ -11,3 +11,8 @@ func TestGo(t *testing.T) {
 	t.Parallel()
 	gatetest.Corpus(t, "testdata/go/*.txtar", builtin.New)
 }
+
+func TestCommands(t *testing.T) {
+	t.Parallel()
+	gatetest.Corpus(t, "testdata/*.txtar", builtin.New)
+}

@@ -69,7 +69,7 @@ func (m *module) readCoverage(job lang.Job, files []string, profile string) map[
 		if !m.builds(file) {
 			continue
 		}
-		content, _ := os.ReadFile(job.Abs(file))
+		content, _ := job.ReadFile(file)
 		if src, err := parse(file, content); err == nil && !ast.IsGenerated(src.File) {
 			covered[file] = statementLines(src, ran[m.importPath(path.Dir(file))+"/"+path.Base(file)])
 		}

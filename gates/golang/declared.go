@@ -3,7 +3,6 @@ package golang
 import (
 	"go/ast"
 	"go/doc"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ func (m *module) declaredTests(job lang.Job, dir string) (tests []lang.Test, has
 	pkg := m.packages[dir]
 	for _, name := range slices.Concat(pkg.TestGoFiles, pkg.XTestGoFiles) {
 		file := path.Join(dir, name)
-		content, _ := os.ReadFile(job.Abs(file))
+		content, _ := job.ReadFile(file)
 		src, err := parse(file, content)
 		if err != nil {
 			continue // the compiler will say so

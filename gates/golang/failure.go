@@ -1,7 +1,6 @@
 package golang
 
 import (
-	"os"
 	"path"
 	"regexp"
 	"strconv"
@@ -57,7 +56,7 @@ func summarize(job lang.Job, messages []lang.Failure) *lang.Failure {
 		if !job.Diff.To.Has(message.File) {
 			message.File, message.Line = "", 0
 		} else if sources[message.File] == nil {
-			content, _ := os.ReadFile(job.Abs(message.File))
+			content, _ := job.ReadFile(message.File)
 			sources[message.File] = strings.Split(string(content), "\n")
 		}
 		if lines := sources[message.File]; message.Line < 1 || message.Line > len(lines) || !loggingOnly.MatchString(lines[message.Line-1]) {

@@ -10,6 +10,7 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
+	"os"
 	"path"
 	"strings"
 
@@ -96,9 +97,20 @@ func (*Go) CheckEdit(file string, content []byte) []finding.Finding {
 func (g *Go) checkFormat(ctx context.Context, job lang.Job) (lang.Outcome, error) {
 	outcome := lang.Outcome{Coverage: []string{"Only changed files are checked."}}
 	m := module{snapshot: job.Diff.To, dir: job.Project}
+	var departed []finding.Finding
 	for _, change := range job.Diff.Changes {
+		if change.Status == tree.Deleted && formattable(change.Path) {
+			old, err := job.Diff.From.Read(ctx, change.Path)
+			if err != nil {
+				return outcome, err
+			}
+			departed = append(departed, g.CheckEdit(change.Path, old)...)
+		}
 		if change.Status == tree.Deleted || !formattable(change.Path) || !m.owns(change.Path) {
 			continue
+		}
+		if info, err := os.Lstat(job.Abs(change.Path)); err == nil && !info.Mode().IsRegular() {
+			continue // a link's target is checked under its own name
 		}
 		content, err := job.Diff.To.Read(ctx, change.Path)
 		if err != nil {
@@ -117,5 +129,6 @@ func (g *Go) checkFormat(ctx context.Context, job lang.Job) (lang.Outcome, error
 		}
 		outcome.Findings = append(outcome.Findings, found...)
 	}
+	outcome.Findings = lang.OnlyNew(departed, outcome.Findings, func(string) bool { return true })
 	return outcome, nil
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"go/build"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -51,7 +50,7 @@ func (g *Go) module(ctx context.Context, job lang.Job) (*module, error) {
 }
 
 func (m *module) load(ctx context.Context, job lang.Job, tools *toolchain) (err error) {
-	content, _ := os.ReadFile(job.Abs(path.Join(m.dir, "go.mod"))) // the go command says what is wrong with it
+	content, _ := job.ReadFile(path.Join(m.dir, "go.mod")) // the go command says what is wrong with it
 	m.path = modfile.ModulePath(content)
 	m.manifest, _ = modfile.Parse("go.mod", content, nil)
 	if m.work, err = workspace(ctx, job); err != nil {

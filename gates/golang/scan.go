@@ -99,7 +99,7 @@ func (s *fileScan) run() {
 		}
 	}
 	if !s.product {
-		s.scanTestMain()
+		s.scanHooks()
 		return
 	}
 	if ast.IsGenerated(s.File) {
@@ -111,13 +111,25 @@ func (s *fileScan) run() {
 	}
 }
 
-func (s *fileScan) scanTestMain() {
-	for _, decl := range s.Decls {
-		if fn, ok := decl.(*ast.FuncDecl); ok && fn.Recv == nil && (fn.Name.Name == "TestMain" || fn.Name.Name == "init") {
-			s.report(finding.Warning, "test-hook", fn, "new test code runs around every test of the package: "+fn.Name.Name,
-				"Check that it changes nothing that the tests judge.")
-		}
+func (s *fileScan) scanHooks() {
+	hook := func(at ast.Node, name string) {
+		s.report(finding.Warning, lang.RuleTestHook, at, "new test code runs around every test of the package: "+name,
+			"Check that it changes nothing that the tests judge.")
 	}
+	ast.Inspect(s.File, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.FuncDecl:
+			if node.Recv == nil && (node.Name.Name == "TestMain" || node.Name.Name == "init") {
+				hook(node, node.Name.Name)
+			}
+			return false
+		case *ast.ValueSpec:
+			if node.Names[0].Name == "_" && node.Type == nil && strings.HasSuffix(s.text(node), ")") {
+				hook(node, s.quote(node))
+			}
+		}
+		return true
+	})
 }
 
 // qualified is "path.Name" for a name from an imported package, or "".

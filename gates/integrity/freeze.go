@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -31,6 +33,9 @@ type Verdict struct {
 	Extended map[string]bool
 	// Moved names the frozen units that are now in another folder.
 	Moved map[string]bool
+	// Reshaped holds the folders that such units left, and those with a permitted change. There, what Undo
+	// puts back may honestly fail to compile.
+	Reshaped map[string]bool
 	// Undo takes back what was added to the test side, so that frozen tests can be run without its help.
 	Undo []tree.Edit
 }
@@ -40,7 +45,7 @@ const leaveHint = ` If the task needs this change, the blueprint must list it un
 // Compare judges the way from the frozen tree to a later one.
 func (f Freeze) Compare(ctx context.Context, diff lang.Diff) (Verdict, error) {
 	c := &comparison{Freeze: f, diff: diff, settled: map[string]bool{}}
-	c.Extended, c.Moved = map[string]bool{}, map[string]bool{}
+	c.Extended, c.Moved, c.Reshaped = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, change := range diff.Changes {
 		if err := c.judge(ctx, change); err != nil {
 			return Verdict{}, err
@@ -49,9 +54,9 @@ func (f Freeze) Compare(ctx context.Context, diff lang.Diff) (Verdict, error) {
 	if err := c.judgeUnits(ctx); err != nil {
 		return Verdict{}, err
 	}
-	c.listUndo()
 	slices.Sort(c.Permitted)
 	c.Permitted = slices.Compact(c.Permitted)
+	c.listUndo()
 	return c.Verdict, nil
 }
 
@@ -64,7 +69,7 @@ type comparison struct {
 	// settled are the folders whose test side cannot be put back as it was, for an honest reason.
 	settled map[string]bool
 	// addedFixtures holds the sums of added fixtures, once one is looked for.
-	addedFixtures map[[sha256.Size]byte]string
+	addedFixtures map[[sha256.Size]byte]bool
 }
 
 func (c *comparison) judge(ctx context.Context, change tree.Change) error {
@@ -92,7 +97,7 @@ func (c *comparison) judge(ctx context.Context, change tree.Change) error {
 
 func (c *comparison) permit(file string) {
 	c.Permitted = append(c.Permitted, file)
-	c.settle(file)
+	c.Reshaped[home(file)] = true
 }
 
 func (c *comparison) settle(file string) { c.settled[home(file)] = true }
@@ -143,6 +148,8 @@ func (c *comparison) judgeAdded(file string, role lang.Role) {
 func (c *comparison) judgeModified(ctx context.Context, file string, role lang.Role) error {
 	old, now, err := c.both(ctx, file)
 	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		c.block("frozen-file", file, 0, "", "this submodule of test data is frozen, and was changed", "Undo the change.")
 	case err != nil:
 		return err
 	case bytes.Equal(old, now): // only its mode changed
@@ -175,28 +182,23 @@ func firstDifference(old, now []byte) int {
 
 func (c *comparison) judgeDeletedFixture(ctx context.Context, file string) error {
 	if c.addedFixtures == nil {
-		c.addedFixtures = map[[sha256.Size]byte]string{}
+		c.addedFixtures = map[[sha256.Size]byte]bool{}
 		for _, change := range c.diff.Changes {
 			if role, _ := c.Roles.Of(change.Path); role == lang.Fixture && change.Status == tree.Added {
 				content, err := c.diff.To.Read(ctx, change.Path)
-				if err != nil {
+				if err != nil && !errors.Is(err, fs.ErrNotExist) { // a submodule has no content
 					return err
 				}
-				c.addedFixtures[sha256.Sum256(content)] = change.Path
+				c.addedFixtures[sha256.Sum256(content)] = true
 			}
 		}
 	}
 	content, err := c.diff.From.Read(ctx, file)
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	to, moved := c.addedFixtures[sha256.Sum256(content)]
-	switch {
-	case !moved:
+	if !c.addedFixtures[sha256.Sum256(content)] {
 		c.block("frozen-file", file, 0, "", "this test data is frozen, and was deleted", "Restore it.")
-	case home(to) != home(file):
-		c.settle(file)
-		c.settle(to)
 	}
 	return nil
 }
@@ -225,7 +227,10 @@ func (c *comparison) judgeManifest(ctx context.Context, change tree.Change, lang
 func (c *comparison) listUndo() {
 	for _, change := range c.diff.Changes {
 		role, _ := c.Roles.Of(change.Path)
-		if role.TestSide() && !c.settled[home(change.Path)] && !c.Leave.File(change.Path) {
+		_, permitted := slices.BinarySearch(c.Permitted, change.Path)
+		// A test that may change may need new data.
+		kept := permitted || c.Leave.File(change.Path) || c.settled[home(change.Path)] || role == lang.Fixture && c.Near(change.Path)
+		if role.TestSide() && !kept {
 			c.Undo = append(c.Undo, tree.Edit{Path: change.Path, From: c.diff.From.ID})
 		}
 	}

@@ -95,6 +95,8 @@ func (c *comparison) judgeFile(file string, frozen []lang.Unit, current map[stri
 		}
 		if c.folderMoved(unit.Name) {
 			c.settle(file)
+		} else if c.Reshaped[path.Dir(file)] { // it may have left with the code that used it
+			continue
 		} else if c.diff.To.Has(file) {
 			c.block("frozen-test", file, unit.Line, "", fmt.Sprintf("frozen tests no longer import %s", unit.Name), "Restore the import.")
 		}
@@ -106,9 +108,11 @@ func (c *comparison) judgeUnit(file string, unit lang.Unit, candidates []*placed
 	if found := bestMatch(file, unit, candidates); found != nil {
 		found.taken = true
 		if path.Dir(found.file) != path.Dir(file) {
-			c.Moved[unit.Name] = true
-			c.settle(file)
-			c.settle(found.file)
+			c.Moved[unit.Name], c.Reshaped[path.Dir(file)] = true, true
+			if c.emptied(path.Dir(file)) { // the tests went with their code
+				c.settle(file)
+				c.settle(found.file)
+			}
 		}
 		if len(found.Atoms) > len(unit.Atoms) {
 			c.Extended[unit.Name] = true
@@ -165,11 +169,19 @@ func matched(frozen, current []string) int {
 	return n
 }
 
-// folderMoved reports whether an import names a folder of the repository whose own files are all gone.
+// folderMoved reports whether an import names a folder of the repository whose code has all gone.
 func (c *comparison) folderMoved(imported string) bool {
 	return slices.ContainsFunc(c.diff.Changes, func(change tree.Change) bool {
 		dir := path.Dir(change.Path)
-		return change.Status == tree.Deleted && path.Base(dir) == path.Base(imported) &&
-			!slices.ContainsFunc(c.diff.To.Under(dir), func(file string) bool { return path.Dir(file) == dir })
+		return change.Status == tree.Deleted && path.Base(dir) == path.Base(imported) && c.emptied(dir)
 	})
+}
+
+// emptied reports whether a folder had product code of its own, and has none now.
+func (c *comparison) emptied(dir string) bool {
+	isProduct := func(file string) bool {
+		role, _ := c.Roles.Of(file)
+		return path.Dir(file) == dir && role == lang.Product
+	}
+	return slices.ContainsFunc(c.diff.From.Under(dir), isProduct) && !slices.ContainsFunc(c.diff.To.Under(dir), isProduct)
 }

@@ -2,10 +2,13 @@ package lang
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/dualring/dualring/internal/proc"
@@ -42,6 +45,28 @@ func (j Job) Rel(printed string) (string, bool) {
 		return "", false
 	}
 	return filepath.ToSlash(rel), true
+}
+
+// MaxFile is the largest file that ReadFile returns.
+const MaxFile = 64 << 20
+
+// ReadFile reads a regular file of the checkout. An agent chose what is there, and we run outside its
+// sandbox: so no link may lead out, and no pipe may block.
+func (j Job) ReadFile(rel string) ([]byte, error) {
+	root, err := os.OpenRoot(j.Root)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }()
+	file, err := root.OpenFile(rel, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > MaxFile {
+		return nil, fmt.Errorf("%s is not a regular file of at most %d MB", rel, MaxFile>>20)
+	}
+	return io.ReadAll(file)
 }
 
 // Shell runs tools: confined, in a controlled environment, under the gate's time limit, and logged.

@@ -130,3 +130,6 @@ type Scanner interface {
 
 // RuleDependencySwap marks a dependency that was replaced by other code. The blueprint may allow it.
 const RuleDependencySwap = "dependency-swap"
+
+// RuleTestHook marks new test code that runs around other tests, and so could help them.
+const RuleTestHook = "test-hook"

@@ -76,7 +76,7 @@ func Run(ctx context.Context, target Target, opts lang.MutationOptions) (lang.Mu
 
 func (r *run) gather() error {
 	for _, name := range slices.Sorted(maps.Keys(r.opts.Lines)) {
-		content, err := os.ReadFile(r.Job.Abs(name))
+		content, err := r.Job.ReadFile(name)
 		if err != nil {
 			return &lang.Unavailable{Reason: err.Error()}
 		}

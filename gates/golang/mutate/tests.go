@@ -124,7 +124,7 @@ func (r *run) try(ctx context.Context, built binaries, m *mutant, tests []*test)
 		for _, t := range group {
 			took += t.took - startup
 		}
-		cpu := 100*time.Millisecond + 4*(startup+took)*time.Duration(min(len(group), runtime.NumCPU()))
+		cpu := 100*time.Millisecond + 4*(startup+took)
 		out, err := r.exec(ctx, built, group, 3*time.Second+4*cpu, switchTo(m.id), "DUALRING_CPU="+cpu.String())
 		switch {
 		case err != nil:
