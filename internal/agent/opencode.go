@@ -140,11 +140,12 @@ func launchOpencode(l *launch) error {
 	}
 	l.env.set("OPENCODE_CONFIG_CONTENT", string(settings))
 
-	forPlugin := opencodePluginSettings{ShellEnv: map[string]string{}}
-	if l.policy != nil || l.req.Clean {
-		if err := isolateOpencode(l, forPlugin.ShellEnv); err != nil {
-			return err
-		}
+	// With any plugin, it would wait at each start for npm to fetch a library that ours does not use.
+	const offline = "npm_config_offline"
+	forPlugin := opencodePluginSettings{ShellEnv: map[string]string{offline: l.env.get(offline)}}
+	l.env.set(offline, "true")
+	if err := isolateOpencode(l, forPlugin.ShellEnv); err != nil {
+		return err
 	}
 	if l.req.Guard != nil {
 		if forPlugin.HookURL, err = l.serveHooks(); err != nil {
@@ -156,7 +157,8 @@ func launchOpencode(l *launch) error {
 	return err
 }
 
-// isolateOpencode moves opencode's four folders, and notes where they were for the sake of its shell.
+// isolateOpencode moves opencode's four folders, and notes where they were for the sake of its shell. They are
+// private even without a sandbox, because one that is stopped while starting can hold up the next for a minute.
 func isolateOpencode(l *launch, original map[string]string) error {
 	settings := []string{"*.json", "*.jsonc", "node_modules"}
 	if !l.req.Clean {
