@@ -49,7 +49,7 @@ func CLI(t testing.TB, kind string) string {
 func (s *Server) Env(t testing.TB, kinds ...string) []string {
 	t.Helper()
 	home, bin := t.TempDir(), t.TempDir()
-	env := []string{"HOME=" + home, "LANG=C.UTF-8", "PATH=" + bin + ":" + pathWithoutAgents(t)}
+	env := []string{"HOME=" + home, "LANG=C.UTF-8", "PATH=" + bin + ":" + PathWithoutAgents(t)}
 	for _, kind := range kinds {
 		if _, isCLI := programs[kind]; isCLI {
 			require.NoError(t, os.Symlink(CLI(t, kind), filepath.Join(bin, kind)))
@@ -92,8 +92,8 @@ model_providers.scripted = {name = "scripted", base_url = "%s/v1", env_key = "SC
 	return nil, "", ""
 }
 
-// pathWithoutAgents is our PATH, with links to the other programs in place of each folder that has an agent CLI.
-func pathWithoutAgents(t testing.TB) string {
+// PathWithoutAgents is our PATH, with links to the other programs in place of each folder that has an agent CLI.
+func PathWithoutAgents(t testing.TB) string {
 	isAgent := func(entry os.DirEntry) bool { return programs[entry.Name()] != "" }
 	folders := filepath.SplitList(os.Getenv("PATH"))
 	for i, folder := range folders {
