@@ -85,6 +85,9 @@ func (a *app) check(ctx context.Context, o checkOptions) (checkResult, error) {
 		if err != nil || report.Broken != "" {
 			return cmp.Or(err, cannotJudge(s, report.Broken))
 		}
+		for _, note := range s.Workspace.Notes() {
+			a.say("%s", note)
+		}
 		result = checkResult{report.Tier == finding.TierGreen, spec.Base, request.Tree, record.Listed(s.Scrub(report.Results)), report.Criteria}
 		return nil
 	})

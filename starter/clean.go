@@ -164,6 +164,10 @@ func (a *app) discard(ctx context.Context, run *record.Run) error {
 			closeConnection()
 		}
 	}
+	return a.remove(run)
+}
+
+func (a *app) remove(run *record.Run) error {
 	if run.Spec.UID != "" {
 		if err := record.RemoveTree(a.store.CloneDir(run.Spec.UID)); err != nil {
 			return err

@@ -144,6 +144,9 @@ func restAfter(state *loop.State) int {
 	return 0
 }
 
+// unreachedError is for a cluster that could not be reached at all, so that nothing has started on it.
+type unreachedError struct{ error }
+
 // engineFailures is how often in a row the engine may fail to come back before the command gives up.
 const engineFailures = 5
 
@@ -164,7 +167,8 @@ func (a *app) connect(ctx context.Context, logPath string, halt func(error)) (*c
 		}
 	})
 	if err != nil {
-		return nil, nil, errors.Join(err, file.Close())
+		_ = file.Close()
+		return nil, nil, &unreachedError{err}
 	}
 	return connection, func() { connection.Close(); _ = file.Close() }, nil
 }

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -160,12 +161,15 @@ func (a *app) start(ctx context.Context, o runOptions) error {
 
 func (a *app) seeThrough(ctx context.Context, run *record.Run) error {
 	rec, err := a.drive(ctx, run, driveOptions{fresh: true})
-	if err != nil {
+	if unreached := (*unreachedError)(nil); errors.As(err, &unreached) {
+		_ = a.remove(run)
+		return unreached
+	} else if err != nil {
 		return err
 	}
 	if rec.Status == "refused" {
 		// Nothing was spent or made, so nothing is kept, and the id is free again.
-		_ = a.discard(ctx, run)
+		_ = a.remove(run)
 		return fmt.Errorf("the run cannot start: %s", rec.Why())
 	}
 	return a.end(rec)

@@ -58,7 +58,7 @@ type Record struct {
 	BreakersFired    []loop.Breaker       `json:"breakers_fired"`
 	TopFingerprints  []loop.Tally         `json:"top_fingerprints"`
 	Rollbacks        []loop.Rollback      `json:"rollbacks"`
-	OuterVerdicts    []Verdict            `json:"outer_verdicts"`
+	OuterVerdicts    []OuterVerdict       `json:"outer_verdicts"`
 	Interventions    []Intervention       `json:"interventions"`
 	Baseline         []finding.GateResult `json:"baseline"`
 	Gates            []finding.GateResult `json:"gates"`
@@ -106,8 +106,8 @@ type Criterion struct {
 	Evidence string        `json:"evidence"`
 }
 
-// Verdict is one review.
-type Verdict struct {
+// OuterVerdict is one review.
+type OuterVerdict struct {
 	loop.Ruling
 	Tree        tree.ID           `json:"tree"`
 	AtIteration int               `json:"at_iteration"`
@@ -195,7 +195,7 @@ func (r *Run) Record() (Record, error) {
 		BlueprintVersion: s.Contract.Version, Kind: s.Contract.Kind, Proof: s.Proof, Tree: ShownTree(s), Coder: s.Rules.Coder,
 		TopFingerprints: orEmpty(s.Tallies[:min(len(s.Tallies), 10)]),
 		Blueprints:      []BlueprintVersion{}, BreakersFired: []loop.Breaker{}, Rollbacks: []loop.Rollback{},
-		OuterVerdicts: []Verdict{}, Interventions: []Intervention{},
+		OuterVerdicts: []OuterVerdict{}, Interventions: []Intervention{},
 	}
 	rec.Diagnosis, rec.Next = diagnose(rec.Summary, s)
 	var notes []loop.Note
@@ -229,7 +229,7 @@ func (r *Run) enter(rec *Record, note loop.Note, at time.Time) {
 	case note.Rollback != nil:
 		rec.Rollbacks = append(rec.Rollbacks, *note.Rollback)
 	case note.Verdict != nil:
-		rec.OuterVerdicts = append(rec.OuterVerdicts, Verdict{*note.Verdict, note.Tree, note.Step, orEmpty(note.Findings)})
+		rec.OuterVerdicts = append(rec.OuterVerdicts, OuterVerdict{*note.Verdict, note.Tree, note.Step, orEmpty(note.Findings)})
 	case note.Decision != nil:
 		rec.Interventions = append(rec.Interventions, Intervention{note.Text, note.Step, at})
 	}

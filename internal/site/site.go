@@ -60,6 +60,10 @@ func Open(ctx context.Context, opts Options) (*Site, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Workspace.Close())
 	}
+	if forGates.Sandbox != nil {
+		// The command that takes a service down signals what an earlier command started.
+		forGates.Sandbox.SignalOthers = settings.Services != config.Services{}
+	}
 	forSetup := s.policy(sandbox.Policy{Write: []string{s.Workspace.AgentDir(), forGates.Temp}})
 	commands := make([]gates.Command, len(settings.Gates.Commands))
 	for i, command := range settings.Gates.Commands {
