@@ -6,6 +6,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -98,15 +99,14 @@ func atoms(code string) []string {
 			depth, open = depth-1, open[:len(open)-1]
 		case tok == token.SEMICOLON, tok == token.COMMA && inBraces:
 			cut()
-		default:
-			if tok == token.LPAREN || tok == token.LBRACK {
-				open = append(open, tok)
-			} else if tok == token.RPAREN || tok == token.RBRACK {
-				open = open[:len(open)-1]
-				if len(atom) > 0 && atom[len(atom)-1] == "," { // it depends on where the line breaks
-					atom = atom[:len(atom)-1]
-				}
+		case tok == token.LPAREN, tok == token.LBRACK:
+			open, atom = append(open, tok), append(atom, tok.String())
+		case tok == token.RPAREN, tok == token.RBRACK:
+			if len(atom) > 0 && atom[len(atom)-1] == "," { // it depends on where the line breaks
+				atom = atom[:len(atom)-1]
 			}
+			open, atom = open[:len(open)-1], append(atom, tok.String())
+		default:
 			atom = append(atom, spelling(tok, literal))
 		}
 	}
@@ -129,7 +129,7 @@ func spelling(tok token.Token, literal string) string {
 func spaced(tokens []string) string {
 	var text strings.Builder
 	for i, tok := range tokens {
-		if i > 0 && !strings.Contains("( ) [ ] . , :", tok) && !strings.Contains("( [ . !", tokens[i-1]) {
+		if i > 0 && !slices.Contains([]string{"(", ")", "[", "]", ".", ",", ":"}, tok) && !slices.Contains([]string{"(", "[", ".", "!"}, tokens[i-1]) {
 			text.WriteByte(' ')
 		}
 		text.WriteString(tok)
