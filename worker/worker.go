@@ -32,7 +32,7 @@ func Start(c client.Client, queue string, host activities.Host) (*Worker, error)
 		// The workflow never blocks, but a busy or sleeping machine can make it look so.
 		DeadlockDetectionTimeout: time.Minute,
 	})
-	poller.RegisterWorkflow(workflows.Run)
+	workflows.Register(poller)
 	poller.RegisterActivity(acts)
 	if err := poller.Start(); err != nil {
 		return nil, errors.Join(err, closeActivities())

@@ -1,0 +1,9 @@
+package workflows
+
+// Registry is a worker or a replayer.
+type Registry interface{ RegisterWorkflow(workflow any) }
+
+// Register adds every workflow.
+func Register(registry Registry) {
+	registry.RegisterWorkflow(Run)
+}
