@@ -1,0 +1,115 @@
+"""Prepares and describes a project's virtual environment. Runs from standard input, on Python 3.8 or later."""
+
+import sys
+
+del sys.path[0]  # the project's folder, whose modules must not stand in for ours
+
+import importlib.util
+import os
+import shutil
+
+LINK = "_dualring.pth"
+
+
+def has(module):
+    return importlib.util.find_spec(module) is not None
+
+
+def packages_folder(environment):
+    return os.path.join(environment, "lib", "python%d.%d" % sys.version_info[:2], "site-packages")
+
+
+def lendable(origin):
+    """The folders of installed packages. Listed in a .pth file, their own .pth files stay unread."""
+    inside = os.path.realpath(origin) + os.sep if origin else None
+    library = os.path.dirname(os.__file__)
+    for folder in sys.path:
+        if os.path.basename(folder) in ("site-packages", "dist-packages"):
+            yield folder
+        elif os.path.isdir(folder) and not folder.startswith(library):
+            if not inside or not (os.path.realpath(folder) + os.sep).startswith(inside):
+                yield folder
+
+
+def python_of_pytest():
+    """The interpreter of the pytest on PATH, as after `pipx install pytest`."""
+    program = shutil.which("pytest")
+    python = program and os.path.join(os.path.dirname(os.path.realpath(program)), "python")
+    if python and os.path.exists(python) and sys.prefix == sys.base_prefix and not has("pytest"):
+        return python
+
+
+def lend(create, environment, origin, programs, *roots):
+    import subprocess
+    import venv
+
+    python, folders = python_of_pytest(), list(lendable(origin))
+    if python:
+        asked = subprocess.run([python, "-I", "-c", "import sys; print(*sys.version_info[:2]); print(*sys.path, sep='\\n')"],
+                               stdout=subprocess.PIPE, text=True).stdout.splitlines()
+        if asked[:1] == ["%d %d" % sys.version_info[:2]]:
+            folders += [folder for folder in asked if folder.endswith("site-packages")]
+        elif asked and create:
+            subprocess.run([python, "-I", "-m", "venv", "--without-pip", environment], check=True)
+            target = os.path.join(environment, "lib", "python" + asked[0].replace(" ", "."), "site-packages")
+            return link(target, [*roots, *(folder for folder in asked if folder.endswith("site-packages"))])
+    target = packages_folder(environment)
+    if create and not os.path.isdir(target):
+        venv.EnvBuilder(symlinks=True, clear=True).create(environment)
+    if not os.path.isdir(target):
+        return  # a package manager chose another version of Python
+    managed = not create and os.path.isdir(os.path.join(target, "_pytest"))
+    link(target, roots if managed else [*roots, *folders])
+    for name in programs.split():
+        theirs, ours = os.path.join(sys.prefix, "bin", name), os.path.join(environment, "bin", name)
+        if sys.prefix != sys.base_prefix and os.path.exists(theirs) and not os.path.lexists(ours):
+            os.symlink(theirs, ours)
+
+
+def link(target, folders):
+    with open(os.path.join(target, LINK), "w", encoding="utf-8") as file:
+        file.write("".join(folder + "\n" for folder in folders))
+
+
+def versions(*programs):
+    print(sys.version)
+    for folder in sys.path:
+        if folder.endswith("-packages") and os.path.isdir(folder):
+            print(sorted(name for name in os.listdir(folder) if name.endswith("-info")))
+    for name in programs:
+        program = shutil.which(name)
+        if program and not os.path.realpath(program).startswith(sys.prefix + os.sep):
+            print(name, os.path.realpath(program), os.stat(program).st_mtime)
+
+
+def pip(*arguments):
+    import runpy
+
+    if not has("pip"):
+        import ensurepip
+
+        ensurepip.bootstrap()
+        importlib.invalidate_caches()
+    sys.argv = ["pip", *arguments]
+    runpy.run_module("pip", run_name="__main__", alter_sys=True)
+
+
+def syntax(*files):
+    import warnings
+
+    warnings.simplefilter("ignore")
+    for name in files:
+        try:
+            with open(name, "rb") as file:
+                compile(file.read(), name, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError) as error:
+            print("%s:%d: compile %s" % (name, getattr(error, "lineno", 0) or 0, getattr(error, "msg", error)))
+        except OSError:
+            pass  # a link that leads nowhere
+
+
+command, arguments = sys.argv[1], sys.argv[2:]
+if command in ("create", "complete"):
+    lend(command == "create", *arguments)
+else:
+    {"versions": versions, "pip": pip, "syntax": syntax, "need": lambda module: sys.exit(not has(module))}[command](*arguments)

@@ -1,0 +1,251 @@
+package python
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/gates/script"
+)
+
+//go:embed assets/environment.py
+var environmentScript string
+
+// programs are the tools that may come from the environment whose packages are borrowed.
+var programs = []string{"ruff", "black", "isort", "flake8", "pylint", "mypy", "pyright", "lint-imports", "pip-audit"}
+
+// project is a Python project in a checkout, with its virtual environment.
+type project struct {
+	script.Tools
+	// all lists the tree's projects, and home is the one that holds the environment.
+	all  []string
+	home string
+}
+
+func newProject(job lang.Job) project {
+	p := project{Tools: script.Tools{Job: job}, all: projects(job.Diff.To), home: home(job.Diff.To, job.Project)}
+	p.Tools = script.Tools{
+		Job: job, Bins: []string{filepath.Join(p.venv(), "bin")},
+		Unset: []string{"VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONINSPECT", "PYTEST_ADDOPTS", "PYTEST_PLUGINS", "FORCE_COLOR"},
+		Env:   []string{"PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1", "PYTHONIOENCODING=utf-8"},
+	}
+	return p
+}
+
+// The environment and its note are named from the repository's root.
+func (p project) venvDir() string  { return path.Join(p.home, ".venv") }
+func (p project) noteFile() string { return path.Join(p.venvDir(), "dualring-notes") }
+
+func (p project) venv() string { return filepath.Join(p.Root, filepath.FromSlash(p.venvDir())) }
+
+func (p project) python() string { return filepath.Join(p.venv(), "bin", "python") }
+
+// roots are the absolute folders from which the code of the project and its workspace is imported.
+func (p project) roots() []string {
+	var roots []string
+	for _, dir := range p.all {
+		if dir == p.Project || home(p.Diff.To, dir) == p.home {
+			for _, root := range sourceRoots(p.Diff.To, dir) {
+				roots = append(roots, p.Abs(root))
+			}
+		}
+	}
+	return roots
+}
+
+// open gives the project an environment, if the user's own set-up commands made none, and lists its files.
+func (py *Python) open(ctx context.Context, job lang.Job) (project, []string, error) {
+	p := newProject(job)
+	py.preparing.Lock()
+	defer py.preparing.Unlock()
+	if _, err := os.Stat(p.python()); err != nil {
+		if err := p.borrow(ctx, "create"); err != nil {
+			return p, nil, err
+		}
+	}
+	return p, script.Owned(job, p.all, isSource), nil
+}
+
+// helper runs a command of assets/environment.py, which sees no module of the tree.
+func (p project) helper(ctx context.Context, python string, args ...string) (script.Answer, error) {
+	answer, err := p.AskWith(ctx, lang.Command{
+		Argv: append([]string{python, "-E", "-B", "-"}, args...), Stdin: strings.NewReader(environmentScript),
+	})
+	if err == nil && answer.ExitCode != 0 {
+		err = answer.Failure()
+	}
+	return answer, err
+}
+
+// borrow lets the environment see the snapshot's code, and the installed packages of the user's Python,
+// but none of its editable installs, which lead into their checkout.
+func (p project) borrow(ctx context.Context, mode string) error {
+	donor := "python3"
+	for dir := range script.Upward(p.Project) {
+		for _, name := range []string{".venv", "venv"} {
+			python := filepath.Join(p.Origin, dir, name, "bin", "python")
+			if _, err := os.Stat(python); err == nil && p.Origin != "" && donor == "python3" {
+				donor = python
+			}
+		}
+	}
+	p.Bins = nil
+	_, err := p.helper(ctx, donor, append([]string{mode, p.venv(), p.Origin, strings.Join(programs, " ")}, p.roots()...)...)
+	return err
+}
+
+// Install implements lang.Installer.
+func (py *Python) Install(ctx context.Context, job lang.Job) error {
+	py.preparing.Lock()
+	defer py.preparing.Unlock()
+	p := newProject(job)
+	notes, err := p.installLocked(ctx)
+	if errors.Is(err, errUnmanaged) {
+		var more []string
+		more, err = p.installWithPip(ctx)
+		notes = append(notes, more...)
+	}
+	if err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(job.Root)
+	if err != nil {
+		return err
+	}
+	return errors.Join(root.WriteFile(p.noteFile(), []byte(strings.Join(notes, "\n")), 0o644), root.Close())
+}
+
+var errUnmanaged = errors.New("no package manager has set the project up")
+
+// installLocked installs with uv or Poetry, if the project uses one.
+func (p project) installLocked(ctx context.Context) (notes []string, err error) {
+	manifest := readPyproject(p.Diff.To, p.Project)
+	var argv []string
+	switch {
+	case p.Diff.To.Has(path.Join(p.home, "uv.lock")):
+		// A lock that was stale on the base is not the change's fault.
+		lock := "--frozen"
+		if slices.Contains(p.Diff.Paths(), path.Join(p.Project, "pyproject.toml")) {
+			lock = "--locked"
+		}
+		argv = []string{"uv", "sync", lock, "--inexact", "--compile-bytecode", "--link-mode=copy"}
+		for _, group := range developmentKeys(manifest.Groups) {
+			argv = append(argv, "--group="+group)
+		}
+		for _, extra := range developmentKeys(manifest.Project.Extras) {
+			argv = append(argv, "--extra="+extra)
+		}
+	case manifest.Tool.Poetry != nil || p.Diff.To.Has(path.Join(p.Project, "poetry.lock")):
+		argv = []string{"poetry", "install", "--no-interaction", "--all-extras"}
+	default:
+		return nil, errUnmanaged
+	}
+	p.Bins = nil
+	p.Env = append(p.Env, "UV_PROJECT_ENVIRONMENT="+p.venv(), "UV_HTTP_RETRIES=1",
+		"POETRY_VIRTUALENVS_CREATE=true", "POETRY_VIRTUALENVS_IN_PROJECT=true", "POETRY_KEYRING_ENABLED=false")
+	defer p.tidy("poetry.lock", "*.egg-info", "src/*.egg-info")()
+	answer, err := p.Must(ctx, argv...)
+	switch {
+	case err == nil:
+		return nil, p.borrow(ctx, "complete")
+	case answer.Offline():
+		return []string{argv[0] + " has no network, so installed packages were used, whatever the lock file says."}, errUnmanaged
+	case err.Error() == script.Missing(argv[0]).Reason:
+		return []string{argv[0] + " is not installed, so pip and installed packages were used, whatever the lock file says."}, errUnmanaged
+	}
+	return nil, err
+}
+
+// tidy returns a function that removes what an installer has left in the project's folder since.
+func (p project) tidy(patterns ...string) func() {
+	dir := p.Abs(p.Project)
+	list := func() (found []string) {
+		for _, pattern := range patterns {
+			matches, _ := fs.Glob(os.DirFS(dir), pattern)
+			found = append(found, matches...)
+		}
+		return found
+	}
+	before := list()
+	return func() {
+		for _, name := range list() {
+			if !slices.Contains(before, name) {
+				removeInside(p.Root, path.Join(p.Project, name))
+			}
+		}
+	}
+}
+
+// installWithPip installs what the borrowed packages leave wanting. Without a network it does without the
+// tools for development, since one that is needed will say so, and without building the project.
+func (p project) installWithPip(ctx context.Context) (notes []string, err error) {
+	if err := p.borrow(ctx, "create"); err != nil {
+		return nil, err
+	}
+	manifest := readPyproject(p.Diff.To, p.Project)
+	var members []string
+	for _, dir := range p.all {
+		if home(p.Diff.To, dir) == p.home {
+			members = append(members, packageName(readPyproject(p.Diff.To, dir).Project.Name))
+		}
+	}
+	needed, development := manifest.Project.Dependencies, manifest.development()
+	needed = slices.DeleteFunc(needed, func(requirement string) bool { return slices.Contains(members, packageName(requirement)) })
+	for _, file := range script.Owned(p.Job, p.all, requirements.MatchString) {
+		switch name := script.Relative(p.Project, file); {
+		case name == "requirements.txt":
+			needed = append(needed, "--requirement="+name)
+		case path.Ext(name) == ".txt" && strings.Count(name, "/") < 2 && forDevelopment.MatchString(strings.Replace(name, "/", "-", 1)):
+			development = append(development, "--requirement="+name)
+		}
+	}
+	defer p.tidy("*.egg-info", "src/*.egg-info", "build")()
+	if _, err := p.pip(ctx, needed...); err != nil {
+		return nil, err
+	}
+	if answer, err := p.pip(ctx, development...); answer.Offline() && err != nil {
+		notes = append(notes, "There is no network, so not all of the development dependencies are installed.")
+	} else if err != nil {
+		return nil, err
+	}
+	if manifest.BuildSystem == nil && !p.Diff.To.Has(path.Join(p.Project, "setup.py")) {
+		return notes, nil
+	}
+	// Its metadata, scripts and compiled parts come only from a build.
+	itself := []string{"--editable=.[" + strings.Join(developmentKeys(manifest.Project.Extras), ",") + "]"}
+	if manifest.Project.Name != "" {
+		itself = []string{"--no-deps", "--editable=."}
+	}
+	if _, err = p.pip(ctx, append(itself, "--no-build-isolation")...); err != nil {
+		var answer script.Answer
+		if answer, err = p.pip(ctx, itself...); err != nil && answer.Offline() {
+			return append(notes, "There is no network, so the project was not built: its code is imported from its source folders."), nil
+		}
+	}
+	return notes, cmp.Or(err, ctx.Err())
+}
+
+func (p project) pip(ctx context.Context, args ...string) (script.Answer, error) {
+	if len(args) == 0 {
+		return script.Answer{}, nil
+	}
+	return p.helper(ctx, p.python(), append([]string{"pip", "install", "--retries=1"}, args...)...)
+}
+
+// removeInside removes a path of a checkout, and follows no link out of it.
+func removeInside(dir string, names ...string) {
+	if root, err := os.OpenRoot(dir); err == nil {
+		for _, name := range names {
+			_ = root.RemoveAll(name) // it fails only for a path that leads out
+		}
+		_ = root.Close()
+	}
+}

@@ -1,0 +1,121 @@
+package script
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dualring/dualring/gates/lang"
+)
+
+var (
+	foreign = regexp.MustCompile(`(^|/)(node_modules|\.?venv|site-packages|vendor|third_party|\.yarn|\.tox|testdata|__fixtures__)/`)
+	aside   = regexp.MustCompile(`(^|/)(\.[^/]+|examples?|samples?|docs?|templates?|bench(marks?)?|fixtures?|playgrounds?|tests?|__tests__)/`)
+)
+
+// Foreign reports whether a file is someone else's code, or data, which no tool should judge.
+func Foreign(file string) bool { return foreign.MatchString(file) }
+
+// Aside reports whether a manifest belongs to something that a project only carries, such as an example.
+func Aside(manifest string) bool { return Foreign(manifest) || aside.MatchString(manifest) }
+
+// Owner is the nearest of the folders above a file, or "".
+func Owner(dirs []string, file string) string {
+	for dir := range lang.Ancestors(file) {
+		if slices.Contains(dirs, dir) {
+			return dir
+		}
+	}
+	return ""
+}
+
+// Owned lists the wanted files of the job's project, without those of the projects inside it.
+func Owned(job lang.Job, projects []string, want func(file string) bool) []string {
+	var files []string
+	for _, file := range job.Diff.To.Under(job.Project) {
+		if want(file) && !Foreign(file) && Owner(projects, file) == job.Project {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// Changed keeps the files that the job's change touches. On the baseline it keeps all.
+func Changed(job lang.Job, files []string) []string {
+	if job.Baseline {
+		return files
+	}
+	return slices.DeleteFunc(job.Diff.Paths(), func(file string) bool {
+		_, found := slices.BinarySearch(files, file)
+		return !found
+	})
+}
+
+// Text is a file of a tree without its byte order mark, or "" if the tree lacks it.
+func Text(snapshot *lang.Snapshot, file string) string {
+	content, _ := snapshot.Read(context.Background(), file) // a store that fails here fails the checkout too
+	return strings.TrimPrefix(string(content), byteOrderMark)
+}
+
+const byteOrderMark = "\uFEFF"
+
+// Upward yields a folder and those above it.
+func Upward(dir string) func(yield func(string) bool) { return lang.Ancestors(path.Join(dir, "file")) }
+
+// Choice says how a project shows that it uses a tool.
+type Choice struct {
+	// Files are the names of its own settings files.
+	Files []string
+	// Sections finds its settings in the files that tools share, by their names.
+	Sections map[string]*regexp.Regexp
+	// Mention finds it in manifests and in the scripts that developers run.
+	Mention *regexp.Regexp
+}
+
+var scriptFiles = []string{
+	".pre-commit-config.yaml", "Makefile", "justfile", "tox.ini", "noxfile.py", "pyproject.toml", "package.json",
+	"requirements.txt", "requirements-dev.txt", "dev-requirements.txt", "requirements/dev.txt",
+}
+
+// Settings is the nearest file, in the folder or above it, that configures the tool, or "".
+func (c Choice) Settings(snapshot *lang.Snapshot, dir string) string {
+	for dir := range Upward(dir) {
+		for _, name := range c.Files {
+			if file := path.Join(dir, name); snapshot.Has(file) {
+				return file
+			}
+		}
+		nearest := ""
+		for name, section := range c.Sections {
+			if file := path.Join(dir, name); section.MatchString(Text(snapshot, file)) && (nearest == "" || file < nearest) {
+				nearest = file
+			}
+		}
+		if nearest != "" {
+			return nearest
+		}
+	}
+	return ""
+}
+
+// In says whether the project uses the tool, and whether it configures it too. The base counts as much as
+// the tree, so that no change can switch a tool off.
+func (c Choice) In(job lang.Job) (used, configured bool) {
+	for _, snapshot := range []*lang.Snapshot{job.Diff.From, job.Diff.To} {
+		if c.Settings(snapshot, job.Project) != "" {
+			return true, true
+		}
+		for dir := range Upward(job.Project) {
+			used = used || c.Mention != nil && slices.ContainsFunc(scriptFiles, func(name string) bool {
+				return c.Mention.MatchString(Text(snapshot, path.Join(dir, name)))
+			})
+		}
+	}
+	return used, false
+}
+
+// Split implements lang.Splitter for a language that runs all of a project's tests at once, as the empty suite.
+// What it gains is that a failed suite can be run again by itself.
+func Split() (affected, rest []string, err error) { return []string{""}, nil, nil }

@@ -1,0 +1,165 @@
+package script
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/finding"
+)
+
+// Formatter is a program that formats standard input.
+type Formatter struct {
+	Name string
+	Choice
+	// Argv is followed by the file's path.
+	Argv []string
+}
+
+// Style formats files with the formatters that their project chose, and with no other.
+type Style struct {
+	Gate       string
+	Formatters []Formatter
+	Open       Opener[Tools]
+
+	// done keeps results, since delivery and the gate ask for the same ones.
+	done sync.Map
+}
+
+// Format implements lang.Formatter.
+func (s *Style) Format(ctx context.Context, job lang.Job, file string, content []byte) ([]byte, error) {
+	for _, formatter := range s.Formatters {
+		if used, _ := formatter.In(job); !used {
+			continue
+		}
+		tools, files, err := s.Open(ctx, job)
+		if err == nil && slices.Contains(files, file) {
+			content, err = s.apply(ctx, tools, formatter, file, content)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return content, nil
+}
+
+func (s *Style) apply(ctx context.Context, tools Tools, formatter Formatter, file string, content []byte) ([]byte, error) {
+	settings := Text(tools.Diff.To, formatter.Settings(tools.Diff.To, path.Dir(file)))
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", formatter.Name, settings, file, content))
+	if kept, ok := s.done.Load(key); ok {
+		formatted, _ := kept.([]byte)
+		return formatted, nil
+	}
+	argv := slices.Concat(formatter.Argv, tools.Arguments([]string{file}))
+	answer, err := tools.AskWith(ctx, lang.Command{Argv: argv, Stdin: bytes.NewReader(content), Unlogged: true})
+	if err != nil {
+		return nil, err
+	}
+	formatted := answer.Stdout
+	if answer.ExitCode != 0 {
+		// Either the file does not parse, which other gates say, or the formatter is broken.
+		probe, err := tools.AskWith(ctx, lang.Command{Argv: argv, Stdin: strings.NewReader("a = 1\n")})
+		if err != nil {
+			return nil, err
+		} else if probe.ExitCode != 0 {
+			return nil, probe.Failure()
+		}
+	}
+	if answer.ExitCode != 0 || len(formatted) == 0 { // some print nothing for a file that they ignore
+		formatted = content
+	}
+	s.done.Store(key, formatted)
+	return formatted, nil
+}
+
+// Checks has a gate for each formatter that the project uses.
+func (s *Style) Checks(job lang.Job) []lang.Check {
+	var checks []lang.Check
+	for _, formatter := range s.Formatters {
+		if used, configured := formatter.In(job); used {
+			run := func(ctx context.Context, job lang.Job) (lang.Outcome, error) { return s.check(ctx, job, formatter) }
+			checks = append(checks, lang.Check{Name: formatter.Name, Tier: finding.TierFast, Required: configured, Run: run})
+		}
+	}
+	if len(checks) == 0 {
+		return []lang.Check{Gap(s.Gate, finding.TierFast, "formatter")}
+	}
+	return checks
+}
+
+func (s *Style) check(ctx context.Context, job lang.Job, formatter Formatter) (lang.Outcome, error) {
+	outcome := lang.Outcome{Coverage: []string{"Only changed files are checked."}}
+	tools, files, err := s.Open(ctx, job)
+	if err != nil || len(files) == 0 {
+		return outcome, err
+	}
+	if job.Baseline { // it only has to be seen to run
+		_, err = s.apply(ctx, tools, formatter, files[0], []byte("a = 1\n"))
+		return outcome, err
+	}
+	var mu sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for _, file := range Changed(job, files) {
+		group.Go(func() error {
+			line, should, err := s.firstFault(ctx, tools, formatter, job.Diff.To, file)
+			if err != nil || line == 0 {
+				return err
+			}
+			before, _, err := s.firstFault(ctx, tools, formatter, job.Diff.From, formerly(job.Diff, file))
+			mu.Lock()
+			defer mu.Unlock()
+			if before > 0 {
+				outcome.Coverage = append(outcome.Coverage, file+" was not formatted on the base either.")
+			} else {
+				outcome.Findings = append(outcome.Findings, finding.Finding{
+					Severity: finding.Blocker, Rule: formatter.Name, File: file, Line: line, Suggestion: "Run " + formatter.Name + " on the file.",
+					Detail: fmt.Sprintf("the file is not formatted: %s would write this line as %.200q", formatter.Name, should),
+				})
+			}
+			return err
+		})
+	}
+	err = group.Wait()
+	slices.Sort(outcome.Coverage[1:])
+	return outcome, err
+}
+
+// formerly is the path that a file had on the base, if it only moved.
+func formerly(diff lang.Diff, file string) string {
+	for _, old := range diff.Paths() {
+		if !diff.From.Has(file) && !diff.To.Has(old) && Text(diff.From, old) == Text(diff.To, file) {
+			return old
+		}
+	}
+	return file
+}
+
+// firstFault is the first line that the formatter would change, or 0, and what it would write there.
+func (s *Style) firstFault(ctx context.Context, tools Tools, formatter Formatter, in *lang.Snapshot, file string) (int, string, error) {
+	if !in.Has(file) {
+		return 0, "", nil
+	}
+	content, err := in.Read(ctx, file)
+	if err != nil {
+		return 0, "", err
+	}
+	want, err := s.apply(ctx, tools, formatter, file, content)
+	if err != nil || bytes.Equal(want, content) {
+		return 0, "", err
+	}
+	have, should := strings.Split(string(content), "\n"), strings.Split(string(want), "\n")
+	i := 0
+	for i < min(len(have), len(should))-1 && have[i] == should[i] {
+		i++
+	}
+	return i + 1, should[i], nil
+}
