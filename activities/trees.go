@@ -12,13 +12,23 @@ import (
 type SnapshotInput struct {
 	Ref
 	Step int `json:"step"`
+	// AfterTurn is set when the snapshot is about to be judged.
+	AfterTurn bool `json:"after_turn,omitempty"`
 }
 
 // Snapshot keeps what the coder's folder holds.
 func (a *Activities) Snapshot(ctx context.Context, in SnapshotInput) (loop.Snapshotted, error) {
 	return once(ctx, a, in.Ref, "snapshot", func(ctx context.Context, s *session) (loop.Snapshotted, error) {
 		id, err := s.site.Workspace.Snapshot(ctx, fmt.Sprintf("step-%d", in.Step))
-		return loop.Snapshotted{Tree: id}, err
+		if err != nil || !in.AfterTurn {
+			return loop.Snapshotted{Tree: id}, err
+		}
+		// Old formatting is dualring's to mend, so that it can go in a commit of its own.
+		tidy, err := s.site.Gates.TidyTree(ctx, id)
+		if err == nil && tidy != id {
+			err = s.site.Workspace.Restore(ctx, tidy)
+		}
+		return loop.Snapshotted{Tree: tidy}, err
 	})
 }
 

@@ -44,6 +44,8 @@ func TestTheHistoryReadsAsTheStory(t *testing.T) {
 		require.Contains(t, page, told)
 	}
 
+	require.NotContains(t, page, "Service Unavailable")
+
 	closed, err := url.Parse(address)
 	require.NoError(t, err)
 	closed.RawQuery = ""

@@ -52,6 +52,8 @@ type Runner struct {
 
 	snapshots sync.Map // tree.ID to *lang.Snapshot, for the base and frozen trees
 	survey    survey
+	// tidyOnBase remembers which files need no formatter run on later turns.
+	tidyOnBase map[string]bool
 }
 
 // New returns a runner for the languages. The checks run once for the whole repository, whatever is in it.
@@ -60,7 +62,7 @@ func New(opts Options, languages []lang.Language, checks ...lang.Check) *Runner 
 	if opts.Env == nil {
 		opts.Env = secret.ForGates(os.Environ())
 	}
-	r := &Runner{opts: opts, roles: languages, checks: checks, redactor: secret.New(opts.Env)}
+	r := &Runner{opts: opts, tidyOnBase: map[string]bool{}, roles: languages, checks: checks, redactor: secret.New(opts.Env)}
 	r.env = controlledEnv(opts, r.WorkspaceID())
 	return r
 }

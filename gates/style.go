@@ -12,16 +12,16 @@ import (
 // changes and leaves formatted. It is the base itself if there are none.
 func (r *Runner) StyleTree(ctx context.Context, final tree.ID) (tree.ID, error) {
 	return r.reformat(ctx, final, func(file formatting) []byte {
-		if file.old == nil || !bytes.Equal(file.now, file.nowFormatted) || bytes.Equal(file.old, file.oldFormatted) {
+		if !bytes.Equal(file.now, file.nowFormatted) {
 			return nil
 		}
 		return file.oldFormatted
 	}, r.opts.Base)
 }
 
-// FormatTree returns the tree with the files that it changes formatted, so that no turn is spent on
-// layout. It is the tree itself if they already are.
-func (r *Runner) FormatTree(ctx context.Context, id tree.ID) (tree.ID, error) {
+// TidyTree returns the tree with those of its changed files formatted that were unformatted on the
+// base too. It is the tree itself if there are none.
+func (r *Runner) TidyTree(ctx context.Context, id tree.ID) (tree.ID, error) {
 	return r.reformat(ctx, id, func(file formatting) []byte {
 		if bytes.Equal(file.now, file.nowFormatted) {
 			return nil
@@ -30,10 +30,10 @@ func (r *Runner) FormatTree(ctx context.Context, id tree.ID) (tree.ID, error) {
 	}, id)
 }
 
-// formatting is a changed file on the base, if it is there, and in the tree.
+// formatting is a changed file on the base and in the tree.
 type formatting struct{ old, oldFormatted, now, nowFormatted []byte }
 
-// reformat edits onto with what pick returns for each changed file that has a formatter.
+// reformat edits onto with what pick returns for each changed file that was unformatted on the base.
 func (r *Runner) reformat(ctx context.Context, id tree.ID, pick func(formatting) []byte, onto tree.ID) (tree.ID, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -46,7 +46,7 @@ func (r *Runner) reformat(ctx context.Context, id tree.ID, pick func(formatting)
 		_, language := r.roles.Of(change.Path)
 		formatter, formats := language.(lang.Formatter)
 		p, owned := s.owner(language, change.Path)
-		if !formats || !owned || change.Status == tree.Deleted {
+		if !formats || !owned || change.Status != tree.Modified || r.tidyOnBase[change.Path] {
 			continue
 		}
 		if r.entered != s {
@@ -61,10 +61,13 @@ func (r *Runner) reformat(ctx context.Context, id tree.ID, pick func(formatting)
 			return content, formatted, err
 		}
 		var file formatting
-		if file.now, file.nowFormatted, err = read(s.diff.To); err == nil && change.Status == tree.Modified {
-			file.old, file.oldFormatted, err = read(s.diff.From)
+		if file.old, file.oldFormatted, err = read(s.diff.From); err != nil {
+			return untouched(onto, err)
 		}
-		if err != nil {
+		if r.tidyOnBase[change.Path] = bytes.Equal(file.old, file.oldFormatted); r.tidyOnBase[change.Path] {
+			continue
+		}
+		if file.now, file.nowFormatted, err = read(s.diff.To); err != nil {
 			return untouched(onto, err)
 		}
 		if content := pick(file); content != nil {

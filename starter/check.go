@@ -77,13 +77,9 @@ func (a *app) check(ctx context.Context, o checkOptions) (checkResult, error) {
 			return err
 		}
 		request.Frozen = s.Workspace.BaseTree()
-		baseline, err := s.Gates.Baseline(ctx)
-		if err != nil || baseline.Broken != "" {
-			return cmp.Or(err, cannotJudge(s, baseline.Broken))
-		}
 		report, err := s.Gates.Judge(ctx, request)
 		if err != nil || report.Broken != "" {
-			return cmp.Or(err, cannotJudge(s, report.Broken))
+			return cmp.Or(err, fmt.Errorf("the gates cannot judge here: %s", s.Redactor.String(report.Broken)))
 		}
 		for _, note := range s.Workspace.Notes() {
 			a.say("%s", note)
@@ -92,10 +88,6 @@ func (a *app) check(ctx context.Context, o checkOptions) (checkResult, error) {
 		return nil
 	})
 	return result, err
-}
-
-func cannotJudge(s *site.Site, why string) error {
-	return fmt.Errorf("the gates cannot judge here: %s", s.Redactor.String(why))
 }
 
 func (a *app) checkSpec(ctx context.Context, o checkOptions) (record.Spec, error) {

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/dualring/dualring/activities"
+	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 )
 
@@ -27,9 +28,9 @@ func (r *run) perform(ctx workflow.Context) loop.Event {
 		return execute[loop.Frozen](ctx, "Freeze the blueprint", a.Freeze, activities.FreezeInput{Ref: ref, Hash: s.Draft, Earlier: s.Contract})
 	case loop.Code:
 		in := activities.CodeInput{Terms: r.terms(1), Brief: s.Brief(), Standard: activities.StandardOf(s)}
-		return execute[loop.Coded](ctx, fmt.Sprintf("Step %d: %s turn by %s", in.Step, s.Phase, s.Rules.Coder.Name), a.CoderTurn, in)
+		return execute[loop.Coded](ctx, r.because(fmt.Sprintf("Step %d: %s turn by %s", in.Step, s.Phase, s.Rules.Coder.Name)), a.CoderTurn, in)
 	case loop.Snapshot:
-		return execute[loop.Snapshotted](ctx, "Keep the coder's files", a.Snapshot, activities.SnapshotInput{Ref: ref, Step: s.Steps.Total()})
+		return execute[loop.Snapshotted](ctx, "Keep the coder's files", a.Snapshot, activities.SnapshotInput{Ref: ref, Step: s.Steps.Total(), AfterTurn: s.Then == loop.Judge && s.Stop == nil})
 	case loop.Judge:
 		in := activities.JudgeInput{Ref: ref, Tree: s.Trees.Current, Standard: activities.StandardOf(s), Deferred: s.Inner.Deferred}
 		return execute[loop.Judged](ctx, "Judge tree "+in.Tree.Short(), a.Gates, in)
@@ -37,7 +38,7 @@ func (r *run) perform(ctx workflow.Context) loop.Event {
 		return r.askPanel(ctx)
 	case loop.Restore:
 		in := activities.RestoreInput{Ref: ref, From: s.Trees.Current, To: s.Trees.Restore}
-		return execute[loop.Restored](ctx, "Go back to tree "+in.To.Short(), a.Restore, in)
+		return execute[loop.Restored](ctx, r.because("Go back to tree "+in.To.Short()), a.Restore, in)
 	case loop.Wait:
 		// Only a cancellation ends it early, and then nobody takes the event.
 		_ = workflow.NewTimerWithOptions(ctx, s.WaitUntil.Sub(workflow.Now(ctx)), workflow.TimerOptions{Summary: "Wait for the provider"}).Get(ctx, nil)
@@ -45,11 +46,18 @@ func (r *run) perform(ctx workflow.Context) loop.Event {
 	case loop.Halt:
 		return execute[loop.Halted](ctx, "Stop the agent", a.Halt, activities.HaltInput{Ref: ref, Interrupted: s.Interrupted})
 	case loop.Deliver:
-		return execute[loop.Delivered](ctx, fmt.Sprintf("Deliver the branch (%s)", s.Stop.Cause), a.Deliver, activities.DeliverInput{
+		return execute[loop.Delivered](ctx, r.because(fmt.Sprintf("Deliver the branch (%s)", s.Stop.Cause)), a.Deliver, activities.DeliverInput{
 			Ref: ref, Goal: activities.GoalOf(s), Trees: s.Trees, Stop: *s.Stop, Branch: s.Branch, Wip: s.Wip, Guidance: s.Memory.Guidance,
 		})
 	}
 	return loop.Faulted{Message: fmt.Sprintf("the action %q is unknown", s.Next)}
+}
+
+func (r *run) because(title string) string {
+	if r.latest == "" {
+		return title
+	}
+	return title + " ← " + finding.Clip(r.latest, 70)
 }
 
 func (r *run) terms(calls int) activities.Terms {
@@ -80,7 +88,7 @@ func (r *run) askPanel(ctx workflow.Context) loop.Event {
 			Terms: r.terms(len(s.Outer.Panel)), Goal: activities.GoalOf(s), Tree: s.Trees.Current,
 			Seat: i, Agent: seat.Name, Part: seat.Part, Question: s.Question(i),
 		}
-		asked = append(asked, start(ctx, fmt.Sprintf("Step %d: %s by %s", in.Step, s.Outer.Purpose, seat.Name), activity, in))
+		asked = append(asked, start(ctx, r.because(fmt.Sprintf("Step %d: %s by %s", in.Step, s.Outer.Purpose, seat.Name)), activity, in))
 	}
 	reviewed := loop.Reviewed{Answers: make([]loop.Answer, len(asked))}
 	for i, future := range asked {

@@ -45,6 +45,8 @@ type run struct {
 	// inbox holds decisions not yet applied, and decided counts those that were.
 	inbox   []loop.Decision
 	decided int
+	// latest is the last thing worth telling, which titles the action that it led to.
+	latest string
 }
 
 // Run takes one task through the loop. It stays open while the run is suspended.
@@ -142,6 +144,9 @@ func (r *run) step(ctx workflow.Context, event loop.Event) error {
 	var lines []string
 	for _, note := range entry.Notes {
 		lines = append(lines, note.Text)
+		if note.Kind != loop.NoteTurn && note.Kind != loop.NoteBaseline {
+			r.latest = note.Text
+		}
 	}
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
 		StartToCloseTimeout: time.Minute,

@@ -297,7 +297,7 @@ func TestHeldOutTestsLeaveNoTrace(t *testing.T) {
 	judging.Wait()
 }
 
-func TestStyleAndFormatTrees(t *testing.T) {
+func TestStyleAndTidyTrees(t *testing.T) {
 	t.Parallel()
 	const messy, tidy = "package m\nvar  A=1\n", "package m\n\nvar A = 1\n"
 	r := newRig(t, gatetest.Files{"go.mod": goMod, "a.go": messy, "untouched.go": messy}, goSettings)
@@ -305,7 +305,7 @@ func TestStyleAndFormatTrees(t *testing.T) {
 	style, err := r.StyleTree(t.Context(), final)
 	require.NoError(t, err)
 	assert.Equal(t, r.opts.Base, style, "a file that ends unformatted gets no style commit")
-	final, err = r.FormatTree(t.Context(), final)
+	final, err = r.TidyTree(t.Context(), final)
 	require.NoError(t, err)
 	assert.Equal(t, r.tree(gatetest.Files{"a.go": tidy + "var B = 2\n"}), final)
 	style, err = r.StyleTree(t.Context(), final)

@@ -17,8 +17,10 @@ import (
 	"github.com/dualring/dualring/internal/finding"
 )
 
-func toolTable(name string) *regexp.Regexp { return regexp.MustCompile(`(?m)^\[+tool\.` + name + `[.\]]`) }
-func section(name string) *regexp.Regexp   { return regexp.MustCompile(`(?m)^\[` + name + `[.:\]]`) }
+func toolTable(name string) *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^\[+tool\.` + name + `[.\]]`)
+}
+func section(name string) *regexp.Regexp { return regexp.MustCompile(`(?m)^\[` + name + `[.:\]]`) }
 
 // mention matches a tool as a requirement, a hook or a command.
 func mention(name string) *regexp.Regexp {

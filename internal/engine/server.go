@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/cluster"
@@ -18,6 +20,7 @@ import (
 	"go.temporal.io/server/common/metrics"
 	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
 	"go.temporal.io/server/common/primitives"
+	"go.temporal.io/server/common/searchattribute/sadefs"
 	"go.temporal.io/server/schema/sqlite"
 	"go.temporal.io/server/temporal"
 	"go.uber.org/zap"
@@ -41,6 +44,17 @@ var searchAttributes = map[string]enumspb.IndexedValueType{
 	"DualringRepo":    enumspb.INDEXED_VALUE_TYPE_KEYWORD,
 	"DualringPhase":   enumspb.INDEXED_VALUE_TYPE_KEYWORD,
 	"DualringOutcome": enumspb.INDEXED_VALUE_TYPE_KEYWORD,
+}
+
+// listSearchAttributes answers a call that the UI makes on every page. The server's own handler asks
+// its frontend with no token, and is refused. This runs after the authorizer.
+func listSearchAttributes(ctx context.Context, request any, _ *grpc.UnaryServerInfo, next grpc.UnaryHandler) (any, error) {
+	if _, ok := request.(*operatorservice.ListSearchAttributesRequest); !ok {
+		return next(ctx, request)
+	}
+	system := sadefs.System()
+	maps.Copy(system, sadefs.Predefined())
+	return &operatorservice.ListSearchAttributesResponse{CustomAttributes: searchAttributes, SystemAttributes: system}, nil
 }
 
 // tuning replaces defaults that suit a large cluster.
@@ -95,6 +109,7 @@ func startServer(ctx context.Context, database string, access access) (*server, 
 		temporal.WithLogger(errorLog()),
 		temporal.WithAuthorizer(authorization.NewDefaultAuthorizer()),
 		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return access }),
+		temporal.WithChainedFrontendGrpcInterceptors(listSearchAttributes),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 	)
 	if err != nil {
