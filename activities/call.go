@@ -16,6 +16,7 @@ import (
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/sandbox"
+	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/spend"
 )
 
@@ -45,26 +46,47 @@ const (
 	clockFile  = "worked.json"
 )
 
-// call runs an agent, unless an earlier worker already saw it finish. What interrupted attempts
-// spent is counted either way.
 func (s *session) call(ctx context.Context, c call) (agent.Result, loop.Spent, error) {
 	player, err := cast.Agent(s.run.Spec.Settings, c.agent, s.Proc)
 	if err != nil {
 		return agent.Result{Failure: &spend.Failure{Class: spend.Fatal, Message: err.Error()}}, loop.Spent{}, nil
 	}
 	folder := s.run.Call(c.Seq, c.role)
-	result, spent, finished, err := recoverCall(player, folder)
+	return caller{
+		player: player, folder: folder, redactor: s.site.Redactor, noAgents: s.NoAgents, exhausted: c.Allowance.Exhausted,
+		request: func() (agent.Request, error) { return s.request(c, folder) },
+	}.call(ctx)
+}
+
+// caller makes one agent call, of a run or of an eval, so that it is paid for once.
+type caller struct {
+	player   agent.Agent
+	folder   record.Call
+	redactor *secret.Redactor
+	noAgents bool
+	// exhausted is asked, as the call spends, whether it must stop.
+	exhausted func(loop.Spent) bool
+	// request prepares an attempt, and is not called for a call that has already finished.
+	request func() (agent.Request, error)
+}
+
+// call runs the agent, unless an earlier worker already saw it finish. What interrupted attempts
+// spent is counted either way.
+func (c caller) call(ctx context.Context) (agent.Result, loop.Spent, error) {
+	result, spent, finished, err := recoverCall(c.player, c.folder)
 	if err == nil && !finished {
-		result, err = s.attempt(ctx, player, c, folder, &spent)
+		result, err = c.attempt(ctx, &spent)
 	}
 	if failure := result.Failure; failure != nil {
-		failure.Message = s.clip(failure.Message)
+		failure.Message = clip(c.redactor, failure.Message)
 	}
 	return result, spent, err
 }
 
-func (s *session) clip(text string) string {
-	return finding.Clip(strings.TrimSpace(s.site.Redactor.String(text)), maxMessage)
+func (s *session) clip(text string) string { return clip(s.site.Redactor, text) }
+
+func clip(redactor *secret.Redactor, text string) string {
+	return finding.Clip(strings.TrimSpace(redactor.String(text)), maxMessage)
 }
 
 func recoverCall(player agent.Agent, folder record.Call) (result agent.Result, spent loop.Spent, finished bool, err error) {
@@ -85,16 +107,16 @@ func recoverCall(player agent.Agent, folder record.Call) (result agent.Result, s
 
 var errCapped = errors.New("the run's budget ran out")
 
-func (s *session) attempt(ctx context.Context, player agent.Agent, c call, folder record.Call, spent *loop.Spent) (agent.Result, error) {
-	if s.NoAgents {
+func (c caller) attempt(ctx context.Context, spent *loop.Spent) (agent.Result, error) {
+	if c.noAgents {
 		<-ctx.Done()
 		return agent.Result{}, ctx.Err()
 	}
 	capped := agent.Result{Failure: &spend.Failure{Class: spend.Capped, Message: errCapped.Error()}}
-	if c.Allowance.Exhausted(*spent) {
+	if c.exhausted(*spent) {
 		return capped, nil
 	}
-	request, err := s.request(c, folder)
+	request, err := c.request()
 	if err != nil {
 		return agent.Result{}, err
 	}
@@ -102,16 +124,16 @@ func (s *session) attempt(ctx context.Context, player agent.Agent, c call, folde
 	turn, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	request.OnEvent = func(event agent.Event) {
-		if event.Kind == agent.UsageSoFar && c.Allowance.Exhausted(loop.Spent{Usage: before.Usage.Plus(event.Usage)}) {
+		if event.Kind == agent.UsageSoFar && c.exhausted(loop.Spent{Usage: before.Usage.Plus(event.Usage)}) {
 			stop(errCapped)
 		}
 	}
 	stopClock := startClock(filepath.Join(request.Archive, clockFile), func(worked time.Duration) {
-		if c.Allowance.Exhausted(loop.Spent{Worked: before.Worked + worked}) {
+		if c.exhausted(loop.Spent{Worked: before.Worked + worked}) {
 			stop(errCapped)
 		}
 	})
-	result, err := player.Call(turn, request)
+	result, err := c.player.Call(turn, request)
 	*spent = loop.Spent{Usage: before.Usage.Plus(result.Usage), Worked: before.Worked + stopClock()}
 	switch {
 	case err != nil && errors.Is(context.Cause(turn), errCapped):
@@ -121,7 +143,7 @@ func (s *session) attempt(ctx context.Context, player agent.Agent, c call, folde
 	case result.Failure != nil && request.Sandbox != nil && result.Failure.Cure == "":
 		result.Failure.Cure = sandbox.Explain(result.Failure.Message, request.Sandbox)
 	}
-	result.Answer = s.site.Redactor.String(result.Answer)
+	result.Answer = c.redactor.String(result.Answer)
 	// If this cannot be written the turn is still reported, as it has been paid for.
 	_ = record.WriteJSON(filepath.Join(request.Archive, resultFile), result)
 	return result, nil

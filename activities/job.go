@@ -105,11 +105,17 @@ func once[T any](ctx context.Context, a *Activities, ref Ref, name string, work 
 	if err != nil {
 		return none, err
 	}
+	return outcome[T](ctx, a.life, j)
+}
+
+// outcome waits for a job on behalf of one attempt. life ends with the worker.
+func outcome[T any](ctx, life context.Context, j *job) (T, error) {
+	var none T
 	if err := await(ctx, j); err != nil {
 		return none, err
 	}
 	switch {
-	case a.life.Err() != nil:
+	case life.Err() != nil:
 		// The worker is stopping, which may have cut the work short. The next worker asks again.
 		return none, errors.New("the run was paused")
 	case j.err != nil:

@@ -91,11 +91,12 @@ type Command struct {
 	Exclusive bool   `yaml:"exclusive" json:"exclusive,omitempty"`
 }
 
-// Sandbox confines agents, set-up and gates. Read and Write allow more paths.
+// Sandbox confines agents, set-up and gates. Read and Write allow more paths, and Hide fewer.
 type Sandbox struct {
 	Enabled bool     `yaml:"enabled" json:"enabled" env:"SANDBOX"`
 	Read    []string `yaml:"read" json:"read,omitempty"`
 	Write   []string `yaml:"write" json:"write,omitempty"`
+	Hide    []string `yaml:"hide" json:"hide,omitempty"`
 }
 
 // horizonPerDefaultCaps is how many steps of declared horizon the default caps are sized for.

@@ -95,7 +95,7 @@ func (s *Settings) anchorPaths(dir string) {
 			*path = filepath.Join(dir, *path)
 		}
 	}
-	for _, paths := range [][]string{s.Sandbox.Read, s.Sandbox.Write} {
+	for _, paths := range [][]string{s.Sandbox.Read, s.Sandbox.Write, s.Sandbox.Hide} {
 		for i := range paths {
 			anchor(&paths[i])
 		}

@@ -196,6 +196,9 @@ func (a *app) settle(ctx context.Context, d *draft) error {
 	}
 	if err == nil {
 		d.caps.apply(&settings.Limits)
+		if d.adjust != nil {
+			d.adjust(&settings)
+		}
 		err = errors.Join(settings.Validate(), requireSandbox(settings))
 	}
 	if err == nil {

@@ -25,6 +25,8 @@ type runOptions struct {
 	demand                           record.Demand
 	// attended is text, so that the flag takes a value as the others of the demand do.
 	attended string
+	// adjust, if set, has the last word on the settings, as an eval's board has for its runs.
+	adjust func(*config.Settings)
 }
 
 var undeclared = record.Demand{CodebaseNovelty: "undeclared", RequirementClarity: "undeclared", Difficulty: "undeclared", Attended: true}

@@ -26,6 +26,10 @@ type Worker struct {
 // Start begins to poll.
 func Start(c client.Client, queue string, host activities.Host) (*Worker, error) {
 	acts, closeActivities := activities.New(host)
+	return poll(c, queue, acts, closeActivities)
+}
+
+func poll(c client.Client, queue string, acts any, closeActivities func() error) (*Worker, error) {
 	poller := worker.New(c, queue, worker.Options{
 		MaxHeartbeatThrottleInterval: activities.HeartbeatEvery,
 		StickyScheduleToStartTimeout: time.Second,
