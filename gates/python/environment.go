@@ -178,7 +178,7 @@ func (p project) tidy(patterns ...string) func() {
 	return func() {
 		for _, name := range list() {
 			if !slices.Contains(before, name) {
-				removeInside(p.Root, path.Join(p.Project, name))
+				script.RemoveInside(p.Root, path.Join(p.Project, name))
 			}
 		}
 	}
@@ -238,14 +238,4 @@ func (p project) pip(ctx context.Context, args ...string) (script.Answer, error)
 		return script.Answer{}, nil
 	}
 	return p.helper(ctx, p.python(), append([]string{"pip", "install", "--retries=1"}, args...)...)
-}
-
-// removeInside removes a path of a checkout, and follows no link out of it.
-func removeInside(dir string, names ...string) {
-	if root, err := os.OpenRoot(dir); err == nil {
-		for _, name := range names {
-			_ = root.RemoveAll(name) // it fails only for a path that leads out
-		}
-		_ = root.Close()
-	}
 }

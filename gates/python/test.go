@@ -173,7 +173,7 @@ func (p project) dropBytecode() {
 			caches = append(caches, path.Join(path.Dir(file), "__pycache__"))
 		}
 	}
-	removeInside(p.Root, slices.Compact(caches)...)
+	script.RemoveInside(p.Root, slices.Compact(caches)...)
 }
 
 func (p project) absolute(files []string) []string {

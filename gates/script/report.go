@@ -30,8 +30,6 @@ type Event struct {
 	Text   string          `json:"text"`
 	// Stack has a "path:line" for each call that led to a failure, from the innermost on.
 	Stack string `json:"stack"`
-	// Compile marks a file that could not be loaded for its syntax or its imports.
-	Compile bool  `json:"compile"`
 	Ran     []int `json:"ran"`
 	Missed  []int `json:"missed"`
 }
@@ -90,8 +88,12 @@ func (r *Report) Read(file string, out lang.Output) (Ending, error) {
 	if ending.Finished {
 		return ending, nil
 	}
-	said := lang.UsefulEnd(out.Tail)
-	ending.How = r.failure(Event{Text: fmt.Sprintf("the test process ended early, with exit code %d\n%s", out.ExitCode, said)})
+	last := Event{Text: lang.UsefulEnd(out.Tail)}
+	if running == nil && len(r.Tests) == 0 { // it never got to a test
+		last = Event{Text: cmp.Or(thrown.FindString(lang.Plain(out.Tail)), last.Text), Stack: out.Tail}
+	}
+	last.Text = fmt.Sprintf("the test process ended early, with exit code %d\n%s", out.ExitCode, last.Text)
+	ending.How = r.failure(last)
 	if ending.How.Rule = lang.RulePanic; out.TimedOut {
 		ending.How = lang.Failure{Rule: lang.RuleTimeout, Text: "the tests were stopped at their time limit"}
 	}
@@ -101,6 +103,13 @@ func (r *Report) Read(file string, out lang.Output) (Ending, error) {
 	}
 	return ending, nil
 }
+
+var (
+	thrown = regexp.MustCompile(`\b\w*Error( \[\w+\])?: .*`)
+	// unloadable matches how runners say that a file could not be loaded, for its syntax or its imports.
+	unloadable = regexp.MustCompile(`(Syntax|Indentation|Tab|Import|ModuleNotFound)Error|Cannot find (module|package)|` +
+		`Failed to (load|resolve|parse)|Transform failed|\bTS\d{4}\b`)
+)
 
 // ReadResult reads a regular file that code under test could have replaced, or returns nothing.
 func ReadResult(name string) []byte {
@@ -134,7 +143,7 @@ func (r *Report) add(event Event, rule string) {
 		}
 	case event.Kind == "broken":
 		how := r.failure(event)
-		if event.Compile {
+		if unloadable.MatchString(how.Text) {
 			how.Rule = lang.RuleCompile
 		}
 		r.Break(file, how)
@@ -181,7 +190,7 @@ func (r *Report) Cover(file string, line int, ran bool) {
 	r.Covered[file][line] = r.Covered[file][line] || ran
 }
 
-var frame = regexp.MustCompile(`(?m)(?:^|\(|\bat |❯ )(?:async )?(?:file://)?([^\s():][^():\n]*\.\w+):(\d+)`)
+var frame = regexp.MustCompile(`(?m)(?:^|\(|\bat |: )(?:async )?(?:file://)?([^\s():][^():\n]*\.\w+):(\d+)`)
 
 // failure places an event at the innermost call in its own file, or else in any file of the tree.
 func (r *Report) failure(event Event) lang.Failure {

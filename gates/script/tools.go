@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -110,4 +111,14 @@ func Relative(dir, file string) string {
 		return file
 	}
 	return strings.TrimPrefix(file, dir+"/")
+}
+
+// RemoveInside removes a path of a checkout, and follows no link out of it.
+func RemoveInside(dir string, names ...string) {
+	if root, err := os.OpenRoot(dir); err == nil {
+		for _, name := range names {
+			_ = root.RemoveAll(name) // it fails only for a path that leads out
+		}
+		_ = root.Close()
+	}
 }

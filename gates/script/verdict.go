@@ -14,7 +14,11 @@ func (r *Report) Abandon(ending Ending, files []string) {
 		return
 	}
 	how := ending.How
-	if how.Rule != lang.RuleTimeout {
+	switch {
+	case how.Rule == lang.RuleTimeout:
+	case len(r.Tests) == 0 && unloadable.MatchString(how.Text):
+		how.Rule = lang.RuleCompile
+	default:
 		how.Rule = lang.RuleSuite
 	}
 	// What broke outside any test file, such as a conftest.py, is the cause.

@@ -37,7 +37,7 @@ class Plan:
     def broken(self, file, error):
         while error.__cause__ is not None and type(error).__module__.startswith("_pytest"):
             error = error.__cause__
-        self.emit("broken", file, compile=isinstance(error, (ImportError, SyntaxError)), **explain(error))
+        self.emit("broken", file, **explain(error))
 
 
 def explain(error):

@@ -1,0 +1,14 @@
+const { broken, emit, explain, named } = require("./events.cjs");
+
+module.exports = function (runner) {
+  const tell = (kind, test, fields) => emit(kind, test.file, { name: named(test.titlePath()), ...fields });
+  runner.suite.eachTest((test) => tell("test", test, { status: "unreported" }));
+  runner.on("test", (test) => tell("start", test));
+  runner.on("pass", (test) => tell("test", test, { status: "passed" }));
+  runner.on("pending", (test) => tell("test", test, { status: "skipped" }));
+  runner.on("fail", (test, error) => {
+    if (test.type === "test") tell("test", test, { status: "failed", ...explain(error) });
+    else broken(test.file ?? "", explain(error));
+  });
+  runner.on("end", () => emit("end"));
+};

@@ -1,0 +1,68 @@
+package javascript
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/gates/script"
+	"github.com/dualring/dualring/internal/finding"
+)
+
+// auditLimit keeps a slow network from holding a run up.
+const auditLimit = time.Minute
+
+// advisory is a known vulnerability. npm calls its package name, and pnpm module_name.
+type advisory struct {
+	Name, Title, Severity, URL string
+	Module                     string `json:"module_name"`
+}
+
+func (js *JavaScript) audit(ctx context.Context, job lang.Job) ([]finding.Finding, error) {
+	p := js.project(job)
+	m, lock := p.manager()
+	switch {
+	case p.homes[job.Project] != job.Project: // the workspace's root does it for all
+		return nil, nil
+	case lock == "":
+		return nil, &lang.Unavailable{Reason: "there is no lock file, so known vulnerabilities were not looked up"}
+	case m.audit == nil:
+		return nil, &lang.Unavailable{Reason: "known vulnerabilities are not looked up for " + m.name + "; add its audit as a command gate"}
+	}
+	answer, err := p.AskWith(ctx, lang.Command{Argv: m.audit, Limit: auditLimit})
+	if err != nil {
+		return nil, err
+	}
+	var result struct {
+		// Metadata is in every real answer.
+		Metadata   *struct{}
+		Advisories map[string]advisory
+		// Via lists advisories, and the names of the packages through which others arrive.
+		Vulnerabilities map[string]struct{ Via []json.RawMessage }
+	}
+	if json.Unmarshal(jsonIn(answer.Stdout), &result) != nil || result.Metadata == nil {
+		return nil, script.AuditFailure(answer)
+	}
+	var found []finding.Finding
+	add := func(a advisory) {
+		f := script.Vulnerable(path.Join(job.Project, "package.json"), fmt.Sprintf("%s%s has a %s vulnerability: %s %s", a.Name, a.Module, a.Severity, a.Title, a.URL))
+		if a.Severity != "high" && a.Severity != "critical" {
+			f.Severity = finding.Warning
+		}
+		found = append(found, f)
+	}
+	for _, a := range result.Advisories {
+		add(a)
+	}
+	for _, vulnerability := range result.Vulnerabilities {
+		for _, via := range vulnerability.Via {
+			if a := (advisory{}); json.Unmarshal(via, &a) == nil {
+				add(a)
+			}
+		}
+	}
+	return found, nil
+}

@@ -1,0 +1,207 @@
+package javascript
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/gates/script"
+)
+
+// manager is a package manager. None of its commands writes a lock file, or links to files that others share:
+// an agent that edits its own node_modules must not thereby edit the gates'.
+type manager struct {
+	name             string
+	locks            []string
+	locked, unlocked []string
+	audit            []string
+}
+
+var (
+	npm = manager{
+		name: "npm", locks: []string{"package-lock.json", "npm-shrinkwrap.json"}, audit: []string{"npm", "audit", "--json", "--fetch-retries=0"},
+		locked:   []string{"npm", "ci", "--prefer-offline", "--no-audit", "--no-fund"},
+		unlocked: []string{"npm", "install", "--no-package-lock", "--prefer-offline", "--no-audit", "--no-fund"},
+	}
+	managers = []manager{
+		{
+			name: "pnpm", locks: []string{"pnpm-lock.yaml"}, audit: []string{"pnpm", "audit", "--json", "--config.fetch-retries=0"},
+			locked:   []string{"pnpm", "install", "--frozen-lockfile", "--prefer-offline", "--package-import-method=clone-or-copy"},
+			unlocked: []string{"pnpm", "install", "--no-frozen-lockfile", "--no-lockfile", "--prefer-offline", "--package-import-method=clone-or-copy"},
+		},
+		{
+			name: "yarn", locks: []string{"yarn.lock"},
+			locked: []string{"yarn", "install", "--frozen-lockfile", "--prefer-offline"}, unlocked: []string{"yarn", "install", "--no-lockfile", "--prefer-offline"},
+		},
+		{
+			name: "bun", locks: []string{"bun.lock", "bun.lockb"},
+			locked: []string{"bun", "install", "--frozen-lockfile", "--backend=copyfile"}, unlocked: []string{"bun", "install", "--no-save", "--backend=copyfile"},
+		},
+		npm,
+	}
+	// modernYarn is version 2 or later.
+	modernYarn = manager{name: "yarn", locks: []string{"yarn.lock"}, locked: []string{"yarn", "install", "--immutable"}, unlocked: []string{"yarn", "install"}}
+)
+
+// manager is the one that a project names, or else the one whose lock file it has. lock is "" without one.
+func (p project) manager() (m manager, lock string) {
+	home := p.homes[p.Project]
+	lockOf := func(m manager) string {
+		for _, name := range m.locks {
+			if file := path.Join(home, name); p.tree.Has(file) {
+				return file
+			}
+		}
+		return ""
+	}
+	named, version, _ := strings.Cut(p.manifests[home].PackageManager, "@")
+	if named == "" && p.tree.Has(path.Join(home, "pnpm-workspace.yaml")) {
+		named = "pnpm"
+	}
+	m = npm
+	if i := slices.IndexFunc(managers, func(m manager) bool { return m.name == named || named == "" && lockOf(m) != "" }); i >= 0 {
+		m = managers[i]
+	}
+	if m.name == "yarn" && (version != "" && !strings.HasPrefix(version, "1.") || p.tree.Has(path.Join(home, ".yarnrc.yml"))) {
+		m = modernYarn
+	}
+	return m, lockOf(m)
+}
+
+// Install implements lang.Installer. The members of a workspace share one installation.
+func (js *JavaScript) Install(ctx context.Context, job lang.Job) error {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	p := js.project(job)
+	m, lock := p.manager()
+	home := p.homes[job.Project]
+	declares, inputs := false, []string{lock, path.Join(home, ".npmrc"), path.Join(home, "pnpm-workspace.yaml")}
+	for _, member := range p.members(job.Project) {
+		inputs = append(inputs, path.Join(member, "package.json"))
+		content, _ := job.ReadFile(path.Join(member, "package.json")) // in the agent's folder it may be newer than the tree's
+		declares = declares || member != home || declaresPackages.Match(content)
+	}
+	sum := sha256.New()
+	for _, file := range inputs {
+		content, _ := job.ReadFile(file)
+		_, _ = fmt.Fprintf(sum, "%d %s", len(content), content)
+	}
+	key, stamp := job.Abs(path.Join(home, "node_modules")), string(sum.Sum(nil))
+	if _, err := os.Stat(key); !declares || err == nil && js.made[key] == stamp {
+		return nil
+	}
+	delete(js.made, key)
+	argv := m.unlocked
+	if lock != "" {
+		argv = m.locked
+	}
+	p.Project, p.Bins = home, nil
+	p.Env = append(p.Env, "HUSKY=0", "YARN_NODE_LINKER=node-modules", "YARN_INSTALL_STATE_PATH="+filepath.Join(key, ".yarn-install-state.gz"),
+		"BUN_INSTALL_CACHE_DIR="+filepath.Join(job.Scratch, "bun-cache"), "npm_config_fetch_retries=1")
+	if _, err := p.Must(ctx, argv...); err != nil {
+		return err
+	}
+	js.made[key] = stamp
+	return nil
+}
+
+var declaresPackages = regexp.MustCompile(`"(d|devD|optionalD)ependencies"\s*:\s*\{\s*"`)
+
+// refuseLinks fails if an installed package is a link into the user's checkout.
+func (p project) refuseLinks() error {
+	origin, err := filepath.EvalSymlinks(p.Origin)
+	if p.Origin == "" || err != nil {
+		return nil
+	}
+	for _, dir := range append(p.uses(p.Project), p.Project) {
+		for name := range p.manifests[dir].needs() {
+			for above := range script.Upward(dir) {
+				target, err := filepath.EvalSymlinks(p.Abs(path.Join(above, "node_modules", name)))
+				if err == nil && lang.Within(origin, target) && !lang.Within(p.Root, target) && !strings.Contains(target, "/node_modules/") {
+					return &lang.Unavailable{Reason: fmt.Sprintf("the package %s is a link into your checkout, so the tests would not run "+
+						"the code that is judged; depend on it by a relative path or through the workspace", name)}
+				}
+			}
+		}
+	}
+	return nil
+}
+
+var exportedPath = regexp.MustCompile(`"\./([^"*]+\.[cm]?js)"`)
+
+// output is the folder, or the file, that a package's build makes and others import. It is "" if they import its source.
+func (l *layout) output(dir string) string {
+	m := l.manifests[dir]
+	entry := m.Main
+	if match := exportedPath.FindSubmatch(m.Exports); match != nil {
+		entry = string(match[1])
+	}
+	entry = path.Clean(entry)
+	if m.Scripts["build"] == "" || entry == "." || !filepath.IsLocal(entry) || l.tree.Has(path.Join(dir, entry)) || l.tree.Has(path.Join(dir, entry+".js")) {
+		return ""
+	}
+	if top, _, _ := strings.Cut(entry, "/"); len(l.tree.Under(path.Join(dir, top))) == 0 {
+		entry = top
+	}
+	return path.Join(dir, entry)
+}
+
+// build makes from this tree those of the packages whose output the project imports, or that its test script
+// builds first. Ignored output outlasts a checkout, so the old is removed. It returns the build that failed.
+func (js *JavaScript) build(ctx context.Context, p project, packages []string) (*script.Answer, error) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	for _, dir := range packages {
+		output, commands := p.output(dir), []string{p.manifests[dir].Scripts["build"]}
+		if dir == p.Project {
+			if before := readTestScript(p.manifests[dir]).builds; len(before) > 0 {
+				commands = before
+			} else if !p.testsImport(output) {
+				continue
+			}
+		} else if output == "" {
+			continue
+		}
+		key, stamp := p.Abs(path.Join(dir, output))+" build", fmt.Sprint(p.tree.ID, len(p.tree.Files))
+		if _, err := os.Stat(p.Abs(output)); err == nil && output != "" && js.made[key] == stamp {
+			continue
+		}
+		delete(js.made, key)
+		if output != "" {
+			caches, _ := filepath.Glob(filepath.Join(p.Abs(dir), "*.tsbuildinfo")) // tsc would trust them, and write nothing
+			for _, cache := range caches {
+				script.RemoveInside(p.Root, path.Join(dir, filepath.Base(cache)))
+			}
+			script.RemoveInside(p.Root, output)
+		}
+		job := p.Job
+		job.Project = dir
+		answer, err := js.project(job).Ask(ctx, "sh", "-c", strings.Join(commands, " && "))
+		if err != nil || answer.ExitCode != 0 {
+			answer.Program = "the build of " + p.manifests[dir].Name
+			return &answer, err
+		}
+		js.made[key] = stamp
+	}
+	return nil, nil
+}
+
+// testsImport reports whether a project's tests import what its own build makes.
+func (p project) testsImport(output string) bool {
+	if output == "" {
+		return false
+	}
+	own := regexp.MustCompile(`(from|require\(|import\()\s*["'](` + regexp.QuoteMeta(p.manifests[p.Project].Name) +
+		`|\.\./?|[./]+/` + regexp.QuoteMeta(path.Base(output)) + `(/[^"']*)?)["']`)
+	return slices.ContainsFunc(p.testFiles(), func(file string) bool {
+		content, _ := p.ReadFile(file)
+		return own.Match(content)
+	})
+}
