@@ -1,6 +1,7 @@
 package javascript_test
 
 import (
+	"os"
 	"testing"
 
 	"github.com/dualring/dualring/gates"
@@ -12,6 +13,7 @@ import (
 
 func TestMain(m *testing.M) {
 	testenv.PreferTools("python/bin", "javascript/node_modules/.bin")
+	_ = os.Setenv("npm_config_update_notifier", "false") // it would ask a registry
 	m.Run()
 }
 

@@ -91,7 +91,7 @@ func (a Answer) Failure() *lang.Unavailable {
 }
 
 var offline = regexp.MustCompile(`(?i)name resolution|name or service not known|nodename nor servname|dns error|ENOTFOUND|EAI_AGAIN|` +
-	`ECONNREFUSED|connection refused|network is unreachable|NewConnectionError|ConnectionError|failed to fetch|all attempts to connect`)
+	`ECONNREFUSED|connection refused|network is unreachable|NewConnectionError|ConnectionError|failed to fetch|all attempts to connect|network connectivity is disabled`)
 
 // Offline reports whether the program failed for want of a network.
 func (a Answer) Offline() bool { return offline.MatchString(a.Tail) || offline.Match(a.Stdout) }
