@@ -10,7 +10,8 @@ import (
 	"github.com/dualring/dualring/internal/tree"
 )
 
-// Import makes dir a repository whose one commit holds a folder's files. With no folder, the commit is empty.
+// Import makes dir a repository whose one commit holds a folder's files. With no folder, the
+// commit is empty. It checks nothing out.
 func Import(ctx context.Context, folder, dir string) (commit string, err error) {
 	g, err := initRepo(ctx, dir)
 	if err != nil {
@@ -33,8 +34,7 @@ func Import(ctx context.Context, folder, dir string) (commit string, err error) 
 }
 
 // Excerpt makes dir a repository with one commit of another, and none of its past or future.
-// Like Import, it checks nothing out.
-func Excerpt(ctx context.Context, source, commit, dir string) error {
+func Excerpt(ctx context.Context, source, commit, dir string, checkOut bool) error {
 	g, err := initRepo(ctx, dir)
 	if err != nil {
 		return err
@@ -42,11 +42,14 @@ func Excerpt(ctx context.Context, source, commit, dir string) error {
 	if err := userGit(dir).run(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head", "--", source, commit); err != nil {
 		return err
 	}
-	return g.run(ctx, "update-ref", "HEAD", commit)
+	if err := g.run(ctx, "update-ref", "HEAD", commit); err != nil || !checkOut {
+		return err
+	}
+	return g.run(ctx, "read-tree", "--reset", "-u", commit)
 }
 
 func initRepo(ctx context.Context, dir string) (git, error) {
-	g := storeGit(filepath.Join(dir, ".git")).withEnv("GIT_WORK_TREE=" + dir).withConfig("core.excludesFile="+os.DevNull, "maintenance.auto=false")
+	g := storeGit(filepath.Join(dir, ".git")).withEnv("GIT_WORK_TREE="+dir).withConfig("core.excludesFile="+os.DevNull, "maintenance.auto=false")
 	g.dir = dir
 	if err := removeAll(dir); err != nil {
 		return g, err
