@@ -37,7 +37,7 @@ func (a *app) drive(ctx context.Context, run *record.Run, o driveOptions) (recor
 	if err != nil {
 		return record.Record{}, fmt.Errorf("run %s: %w", run.Spec.ID, err)
 	}
-	err = a.work(ctx, run, o)
+	err = a.serve(ctx, run, func(ctx context.Context, p post) error { return a.work(ctx, run, o, p) })
 	unlock()
 	if err != nil && ctx.Err() == nil {
 		return record.Record{}, fmt.Errorf("%w\nNothing is lost: once that is fixed, go on with \"dualring resume %s\"", err, run.Spec.ID)
@@ -56,7 +56,16 @@ func sameCluster(run *record.Run) error {
 	return fmt.Errorf("run %s is on another cluster: set TEMPORAL_ADDRESS=%s", run.Spec.ID, run.Spec.Cluster)
 }
 
-func (a *app) work(ctx context.Context, run *record.Run, o driveOptions) (err error) {
+// post is what a worker is started with.
+type post struct {
+	*cluster.Connection
+	host activities.Host
+	// halt ends the work, with the error that the command then gives.
+	halt context.CancelCauseFunc
+}
+
+// serve does some work with a supervisor and a connection, whose lock and log are among the run's files.
+func (a *app) serve(ctx context.Context, run *record.Run, work func(context.Context, post) error) (err error) {
 	ctx, halt := context.WithCancelCause(ctx)
 	defer halt(nil)
 	defer func() {
@@ -64,10 +73,6 @@ func (a *app) work(ctx context.Context, run *record.Run, o driveOptions) (err er
 			err = context.Cause(ctx)
 		}
 	}()
-	follower, err := newFollower(run, view.Lines{Out: a.Err, Prefix: o.prefix}, o.fresh)
-	if err != nil {
-		return err
-	}
 	supervisor, err := proc.StartSupervisor(run.WritersLockPath())
 	if err != nil {
 		return err
@@ -79,6 +84,15 @@ func (a *app) work(ctx context.Context, run *record.Run, o driveOptions) (err er
 	}
 	defer closeConnection()
 	go watchDisk(ctx, a.store.Home, halt)
+	return work(ctx, post{connection, activities.Host{Store: a.store, Proc: supervisor, Env: os.Environ(), Ready: supervisor.Ready}, halt})
+}
+
+func (a *app) work(ctx context.Context, run *record.Run, o driveOptions, p post) error {
+	connection, halt := p.Connection, p.halt
+	follower, err := newFollower(run, view.Lines{Out: a.Err, Prefix: o.prefix}, o.fresh)
+	if err != nil {
+		return err
+	}
 	s := steering{Connection: connection, run: run}
 	if !o.fresh {
 		if s.open, err = connection.TakeOver(ctx, run.Spec.ID, run.Spec.Queue()); err != nil {
@@ -86,7 +100,7 @@ func (a *app) work(ctx context.Context, run *record.Run, o driveOptions) (err er
 		}
 	}
 	poller, err := worker.Start(connection.Client, run.Spec.Queue(), activities.Host{
-		Store: a.store, Proc: supervisor, Env: os.Environ(), Ready: supervisor.Ready,
+		Store: a.store, Proc: p.host.Proc, Env: p.host.Env, Ready: p.host.Ready,
 		NoAgents: o.decision != nil && o.decision.Cancel,
 		Published: func(err error) {
 			if err != nil {

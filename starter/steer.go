@@ -48,9 +48,15 @@ func (s *steering) steer(ctx context.Context, state *loop.State, decision *loop.
 
 func (s *steering) start(ctx context.Context, in workflows.RunInput) error {
 	spec := s.run.Spec
+	err := startWorkflow(ctx, s.Connection, spec.ID, spec.Queue(), spec.Title(), workflows.Run, in)
+	s.open = err == nil
+	return err
+}
+
+func startWorkflow(ctx context.Context, s *cluster.Connection, id, queue, title string, workflow, in any) error {
 	options := client.StartWorkflowOptions{
-		ID: spec.ID, TaskQueue: spec.Queue(), WorkflowTaskTimeout: taskTimeout,
-		StaticSummary:                            workflows.Summary(spec.Title()),
+		ID: id, TaskQueue: queue, WorkflowTaskTimeout: taskTimeout,
+		StaticSummary:                            workflows.Summary(title),
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
 	}
 	if s.Embedded() {
@@ -58,13 +64,12 @@ func (s *steering) start(ctx context.Context, in workflows.RunInput) error {
 		options.WorkflowIDConflictPolicy = enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING
 	}
 	err := persist(ctx, func() error {
-		_, err := s.ExecuteWorkflow(ctx, options, workflows.Run, in)
+		_, err := s.ExecuteWorkflow(ctx, options, workflow, in)
 		return err
 	})
 	if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
-		return fmt.Errorf("the cluster already has an open run named %s: start again with another --id", spec.ID)
+		return fmt.Errorf("the cluster already has an open run named %s: start again with another --id", id)
 	}
-	s.open = err == nil
 	return err
 }
 

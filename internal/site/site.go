@@ -119,9 +119,12 @@ type Room struct {
 // InputsDir holds files that every agent may read, such as the design reference.
 func (s *Site) InputsDir() string { return filepath.Join(s.dir, "inputs") }
 
+// RoomDir holds a role's own folders.
+func (s *Site) RoomDir(role string) string { return filepath.Join(s.dir, role) }
+
 // Room prepares a role's folders, and a policy that opens dir to it.
 func (s *Site) Room(role, dir string, writable bool) (Room, error) {
-	room := Room{Temp: filepath.Join(s.dir, role, "tmp"), Scratch: filepath.Join(s.dir, role, "state")}
+	room := Room{Temp: filepath.Join(s.RoomDir(role), "tmp"), Scratch: filepath.Join(s.RoomDir(role), "state")}
 	if err := errors.Join(os.MkdirAll(room.Temp, 0o700), os.MkdirAll(room.Scratch, 0o700)); err != nil {
 		return room, err
 	}
