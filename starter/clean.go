@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dualring/dualring/internal/board"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/site"
@@ -94,6 +95,9 @@ func (a *app) clean(ctx context.Context, ids []string, o cleanOptions) error {
 
 // cleanRun removes a run, or says why not.
 func (a *app) cleanRun(ctx context.Context, id string, o cleanOptions) error {
+	if board.Exists(a.store, id) {
+		return a.cleanBoard(ctx, id, o)
+	}
 	run, err := a.store.Open(id)
 	if err != nil {
 		if errors.Is(err, record.ErrNoRun) || !o.force || !o.named {

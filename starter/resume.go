@@ -45,6 +45,9 @@ another process is working on takes --note, --blueprint and new caps as it goes.
 				}
 				return a.resumeAll(cmd.Context(), o)
 			}
+			if id, isBoard := a.boardToResume(cmd.Context(), args); isBoard {
+				return a.resumeBoard(cmd.Context(), id, evalOptions{caps: o.caps})
+			}
 			run, err := a.findRun(cmd.Context(), args)
 			if err != nil {
 				return err

@@ -6,4 +6,5 @@ type Registry interface{ RegisterWorkflow(workflow any) }
 // Register adds every workflow.
 func Register(registry Registry) {
 	registry.RegisterWorkflow(Run)
+	registry.RegisterWorkflow(Eval)
 }

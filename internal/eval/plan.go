@@ -23,7 +23,12 @@ const (
 )
 
 // ControlArm is the arm of an oracle's control. Oracles with the same control share it.
-func ControlArm(o Oracle) Arm { return Arm("control-" + Hash(o.Control)[:8]) }
+func ControlArm(o Oracle) Arm { return Arm(controlPrefix + Hash(o.Control)[:8]) }
+
+const controlPrefix = "control-"
+
+// IsControl reports whether the arm is some oracle's control.
+func (a Arm) IsControl() bool { return strings.HasPrefix(string(a), controlPrefix) }
 
 // Trial is one try of one case, by position in the suite.
 type Trial struct {

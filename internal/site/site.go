@@ -45,13 +45,7 @@ type Site struct {
 func Open(ctx context.Context, opts Options) (*Site, error) {
 	settings := opts.Spec.Settings
 	s := &Site{opts: opts, dir: opts.Store.WorkDir(opts.Spec.ID)}
-	var keys []string
-	for _, variable := range opts.Env {
-		if name, value, _ := strings.Cut(variable, "="); slices.Contains(settings.KeyNames(), name) {
-			keys = append(keys, value)
-		}
-	}
-	s.Redactor = secret.New(opts.Env, keys...)
+	s.Redactor = Redactor(settings, opts.Env)
 	var err error
 	if s.Workspace, err = OpenWorkspace(ctx, opts.Store, opts.Spec); err != nil {
 		return nil, err
@@ -80,6 +74,17 @@ func Open(ctx context.Context, opts Options) (*Site, error) {
 		StateDir: opts.GatesDir, CacheDir: opts.Store.CacheDir(), Scratch: forGates.Temp, Holdout: opts.HoldoutDir,
 	})
 	return s, nil
+}
+
+// Redactor knows the environment's secrets, and the keys that the settings name.
+func Redactor(settings config.Settings, env []string) *secret.Redactor {
+	var keys []string
+	for _, variable := range env {
+		if name, value, _ := strings.Cut(variable, "="); slices.Contains(settings.KeyNames(), name) {
+			keys = append(keys, value)
+		}
+	}
+	return secret.New(env, keys...)
 }
 
 // OpenWorkspace opens just the snapshots, as is safe while another process works on the run.

@@ -42,6 +42,27 @@ func Freeze(ctx context.Context, b *board.Board, start eval.Start) (repo, commit
 	return repo, commit, record.WriteFile(repo+".commit", []byte(commit))
 }
 
+// Unchanged reports whether the board's fixture folders still hold what was frozen of them.
+func Unchanged(ctx context.Context, b *board.Board) bool {
+	scratch, err := os.MkdirTemp(b.Dir, "compare-")
+	if err != nil {
+		return false
+	}
+	defer func() { _ = record.RemoveTree(scratch) }()
+	compared := map[string]bool{"": true}
+	for _, c := range b.Suite.Cases {
+		if compared[c.Start.Folder] {
+			continue
+		}
+		compared[c.Start.Folder] = true
+		_, frozen, _ := Freeze(ctx, b, c.Start)
+		if now, err := workspace.Import(ctx, c.Start.Folder, scratch); err != nil || now != frozen {
+			return false
+		}
+	}
+	return true
+}
+
 func importFiles(ctx context.Context, start eval.Start, repo string) (commit string, err error) {
 	if len(start.Files) > 0 {
 		start.Folder = repo + ".files"
