@@ -46,7 +46,8 @@ func (s session) plant(name string) (canaries, error) {
 	defer func() { _ = root.Close() }()
 	for _, file := range s.files {
 		content, err := s.ReadFile(file)
-		if info, statErr := root.Lstat(file); err != nil || statErr != nil || !info.Mode().IsRegular() {
+		// Tests of types are compiled, and never run.
+		if info, statErr := root.Lstat(file); err != nil || statErr != nil || !info.Mode().IsRegular() || strings.Contains(file, "-d.ts") {
 			continue
 		}
 		register := registrar(content)

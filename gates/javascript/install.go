@@ -105,12 +105,33 @@ func (js *JavaScript) Install(ctx context.Context, job lang.Job) error {
 	p.Project, p.Bins = home, nil
 	p.Env = append(p.Env, "HUSKY=0", "YARN_NODE_LINKER=node-modules", "YARN_INSTALL_STATE_PATH="+filepath.Join(key, ".yarn-install-state.gz"),
 		"BUN_INSTALL_CACHE_DIR="+filepath.Join(job.Scratch, "bun-cache"), "npm_config_fetch_retries=1")
-	if _, err := p.Must(ctx, argv...); err != nil {
-		return err
+	if m.name == "pnpm" {
+		argv = append([]string{"/bin/sh", "-c", withUsersStore, "sh"}, argv...)
 	}
-	js.made[key] = stamp
-	return nil
+	pinned := p
+	pinned.Env = slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool { return entry == installedPnpm })
+	answer, err := pinned.Must(ctx, argv...)
+	if err != nil && strings.Contains(string(answer.Stdout)+answer.Tail, "/.tools/") {
+		answer, err = p.Must(ctx, argv...)
+	}
+	if err == nil {
+		js.made[key] = stamp
+	} else if answer.ExitCode > 0 && answer.Program == "sh" {
+		answer.Program = m.name
+		return answer.Failure()
+	}
+	return err
 }
+
+// withUsersStore names pnpm's usual store. Left to itself pnpm tries to write beside it, which the sandbox
+// refuses, and then makes a store inside the project.
+const withUsersStore = `case $OSTYPE in darwin*) data=$HOME/Library ;; *) data=${XDG_DATA_HOME:-$HOME/.local/share} ;; esac
+command -v pnpm >/dev/null || { echo pnpm is not installed >&2; exit 1; }
+exec "$@" --store-dir="${npm_config_store_dir:-${PNPM_HOME:-$data/pnpm}/store}"`
+
+// installedPnpm keeps pnpm from fetching the version that a project pins. It would put that among the user's
+// programs, under .tools, where the sandbox lets nothing be written. Set-up still uses one that is there.
+const installedPnpm = "npm_config_manage_package_manager_versions=false"
 
 var declaresPackages = regexp.MustCompile(`"(d|devD|optionalD)ependencies"\s*:\s*\{\s*"`)
 

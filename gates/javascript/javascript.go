@@ -95,7 +95,7 @@ func (js *JavaScript) project(job lang.Job) project {
 	tools := script.Tools{
 		Job: job, Unset: []string{"NODE_ENV", "NODE_TEST_CONTEXT", "FORCE_COLOR", "INIT_CWD", "UPDATE_SNAPSHOT"},
 		// In CI no runner watches, or writes a snapshot that is missing.
-		Env: []string{"CI=true", "npm_config_update_notifier=false", "COREPACK_ENABLE_AUTO_PIN=0"},
+		Env: []string{"CI=true", "npm_config_update_notifier=false", "COREPACK_ENABLE_AUTO_PIN=0", installedPnpm},
 	}
 	for dir := range script.Upward(job.Project) {
 		tools.Bins = append(tools.Bins, job.Abs(path.Join(dir, "node_modules", ".bin")))
