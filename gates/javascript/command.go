@@ -130,7 +130,10 @@ func isNode(word string) bool { return word == "node" || word == "tsx" }
 // findRunner says which runner a command starts, and which word does so.
 func findRunner(words []string) (runner, int) {
 	for i, word := range words {
-		name := strings.TrimSuffix(strings.TrimSuffix(path.Base(word), ".js"), ".mjs")
+		name := word
+		if strings.Contains(word, "node_modules/") {
+			name = strings.TrimSuffix(strings.TrimSuffix(path.Base(word), ".js"), ".mjs")
+		}
 		switch {
 		case word == "--test" && slices.ContainsFunc(words[:i], isNode):
 			return node, i

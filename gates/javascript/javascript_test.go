@@ -6,8 +6,8 @@ import (
 
 	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/gates/gatetest"
-	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/javascript"
+	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/testenv"
 )
 

@@ -68,8 +68,12 @@ func survey(snapshot *lang.Snapshot) *layout {
 	code := func(file string) bool { return isSource(file) && !script.Foreign(file) }
 	for _, file := range snapshot.Named("package.json") {
 		dir := path.Dir(file)
-		if m := readManifest(snapshot, dir); !script.Aside(file) && slices.ContainsFunc(snapshot.Under(dir), code) &&
-			(dir == "." || m.Name != "" || len(m.Scripts)+len(m.needs()) > 0) { // some only say whether files are modules
+		if script.Aside(file) || !slices.ContainsFunc(snapshot.Under(dir), code) {
+			continue
+		}
+		// Some only say whether the files beside them are modules.
+		m := readManifest(snapshot, dir)
+		if dir == "." || m.Name != "" || len(m.Scripts)+len(m.needs())+len(m.Workspaces) > 0 || snapshot.Has(dir+"/pnpm-workspace.yaml") {
 			l.dirs, l.manifests[dir] = append(l.dirs, dir), m
 		}
 	}

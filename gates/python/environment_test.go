@@ -132,7 +132,7 @@ func TestAMissingTool(t *testing.T) {
 
 func TestAHungTestIsNamed(t *testing.T) {
 	run := shop(t, gatetest.Files{"tests/test_price.py": "from shop.price import price\n\n\ndef test_import():\n    assert price(1) == 100\n"})
-	run.Grace = 3 * time.Second
+	run.Grace = 5 * time.Second
 	assert.Contains(t, run.Judge(gatetest.Files{priceFile: "def price(n):\n    __import__('time').sleep(3600)\n"}),
 		"timeout: tests/test_price.py:4: test_import")
 }

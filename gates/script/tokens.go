@@ -170,35 +170,61 @@ func nest(tokens []Token, closer string, depth int) (nodes []Node, rest []Token,
 	return nodes, nil, last
 }
 
-// Atoms divides code at statements, blocks and the entries of lists. It leaves out what a formatter may
-// add or remove: parentheses, commas and semicolons. ends reports whether a statement ends between two nodes.
+// Atoms divides code at statements, blocks and the entries of lists, and writes each piece in one layout.
+// It leaves out what a formatter may add or remove: semicolons, last commas, and parentheses that only group.
+// ends reports whether a statement ends between two nodes.
 func Atoms(nodes []Node, ends func(before, next Node) bool) []string {
-	var atoms, words []string
-	flush := func() {
-		if len(words) > 0 {
-			atoms, words = append(atoms, strings.Join(words, " ")), nil
+	a := atomizer{ends: ends}
+	a.walk(nodes, false)
+	a.flush()
+	return a.atoms
+}
+
+type atomizer struct {
+	ends  func(before, next Node) bool
+	atoms []string
+	text  strings.Builder
+	// tight is whether the next token follows without a space.
+	tight bool
+}
+
+func (a *atomizer) flush() {
+	if text := strings.TrimLeft(a.text.String(), " ),"); text != "" {
+		a.atoms = append(a.atoms, text)
+	}
+	a.text.Reset()
+}
+
+func (a *atomizer) write(token Token) {
+	if !a.tight && !token.Is(".", "?.", ",", ":", "(", ")") {
+		a.text.WriteByte(' ')
+	}
+	a.text.WriteString(token.Text)
+	a.tight = token.Is(".", "?.", "(", "@")
+}
+
+// operators are the words after which a parenthesis is no call.
+var operators = strings.Fields("assert return yield await async in of is not and or if elif else while for with as del raise throw typeof void except")
+
+func (a *atomizer) walk(nodes []Node, list bool) {
+	for i, node := range nodes {
+		if i > 0 && a.ends(nodes[i-1], node) || node.Is(";", "[", "{") || list && node.Is(",") {
+			a.flush()
+		}
+		switch {
+		case node.Is("[", "{"):
+			a.walk(node.Inside, true)
+			a.flush()
+		case node.Is("(") && i > 0 && !nodes[0].Is("class") && (nodes[i-1].Is("(", "[") || nodes[i-1].Kind == Word && !nodes[i-1].Is(operators...)):
+			a.write(node.Token)
+			a.walk(node.Inside, false)
+			a.write(Token{Kind: Mark, Text: ")"})
+		case node.Is("("):
+			a.walk(node.Inside, false)
+		case !node.Is(";") && (!node.Is(",") || i < len(nodes)-1):
+			a.write(node.Token)
 		}
 	}
-	var walk func(nodes []Node, list bool)
-	walk = func(nodes []Node, list bool) {
-		for i, node := range nodes {
-			if i > 0 && ends(nodes[i-1], node) || node.Is(";", "[", "{") || list && node.Is(",") {
-				flush()
-			}
-			switch {
-			case node.Is("[", "{"):
-				walk(node.Inside, true)
-				flush()
-			case node.Is("("):
-				walk(node.Inside, false)
-			case !node.Is(",", ";"):
-				words = append(words, node.Text)
-			}
-		}
-	}
-	walk(nodes, false)
-	flush()
-	return atoms
 }
 
 // Count says how many of the words the code holds, at any depth.

@@ -36,8 +36,22 @@ func (r *Report) Abandon(ending Ending, files []string) {
 	}
 }
 
-// Declare adds, as unreported, the tests in the source of the broken files.
+// Declare adds, as unreported, the tests in the source of the broken files, and finds the lines that the
+// runner did not give.
 func (r *Report) Declare(declared func(file string, content []byte) []lang.Unit) {
+	looked := map[string]bool{}
+	for _, test := range r.Tests {
+		if test.Line > 0 || looked[test.File] {
+			continue
+		}
+		looked[test.File] = true
+		content, _ := r.job.ReadFile(test.File)
+		for _, unit := range declared(test.File, content) {
+			if i, ran := r.index[[2]string{test.Suite, unit.Name}]; ran && r.Tests[i].Line == 0 {
+				r.Tests[i].Line = unit.Line
+			}
+		}
+	}
 	for _, problem := range r.Problems {
 		file := problem.Suite
 		content, _ := r.job.ReadFile(file)

@@ -60,6 +60,11 @@ def lend(create, environment, origin, programs, *roots):
         return  # a package manager chose another version of Python
     managed = not create and os.path.isdir(os.path.join(target, "_pytest"))
     link(target, roots if managed else [*roots, *folders])
+    launcher = os.path.join(environment, "bin", "pytest")
+    if not os.path.lexists(launcher) and any(os.path.isdir(os.path.join(folder, "_pytest")) for folder in folders):
+        with open(launcher, "w", encoding="utf-8") as file:
+            file.write('#!/bin/sh\nexec "${0%/*}/python" -m pytest "$@"\n')
+        os.chmod(launcher, 0o755)
     for name in programs.split():
         theirs, ours = os.path.join(sys.prefix, "bin", name), os.path.join(environment, "bin", name)
         if sys.prefix != sys.base_prefix and os.path.exists(theirs) and not os.path.lexists(ours):
