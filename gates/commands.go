@@ -73,7 +73,7 @@ func (s *site) runCommand(ctx context.Context, command Command) (commandRun, err
 	}
 	sh := s.shell(command.Name)
 	sh.limit = s.limit(command.Name)
-	out, err := sh.script(ctx, s.workdir(), command.Run)
+	out, err := sh.script(ctx, s.workdir(), command.Run, s.activated()...)
 	if err != nil {
 		return commandRun{}, fmt.Errorf("gate %s: %w", command.Name, err)
 	}

@@ -145,7 +145,8 @@ func (j *judgment) scan(ctx context.Context) error {
 			return fmt.Errorf("scan %s code: %w", language.Name(), err)
 		}
 		for i, f := range found {
-			if f.Rule == lang.RuleDependencySwap && (j.plan.Kind == blueprint.Upgrade || j.leave().File(f.File)) {
+			swap := f.Rule == lang.RuleDependencySwap
+			if swap && j.plan.Kind == blueprint.Upgrade || (swap || f.Rule == lang.RuleFrozenFile) && j.leave().File(f.File) {
 				found[i].Severity = finding.Warning
 			}
 		}

@@ -48,6 +48,26 @@ func controlledEnv(opts Options, workspace string) []string {
 	return withEnv(env, "DUALRING_WORKSPACE="+workspace)
 }
 
+// activated is the search paths that lead a command to the projects' own tools and code.
+func (s *site) activated() []string {
+	first := map[string][]string{}
+	for _, p := range s.projects {
+		if activator, ok := p.language.(lang.Activator); ok {
+			for name, dirs := range activator.Activate(s.job(gateSetup, p.dir)) {
+				first[name] = append(first[name], slices.DeleteFunc(dirs, func(dir string) bool { return slices.Contains(first[name], dir) })...)
+			}
+		}
+	}
+	var env []string
+	for name, dirs := range first {
+		if i := slices.IndexFunc(s.runner.env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }); i >= 0 {
+			dirs = append(dirs, s.runner.env[i][len(name)+1:])
+		}
+		env = append(env, name+"="+strings.Join(dirs, string(filepath.ListSeparator)))
+	}
+	return env
+}
+
 // withEnv returns a copy of env in which the entries replace any of their names.
 func withEnv(env []string, entries ...string) []string {
 	env = slices.Clone(env)
@@ -96,8 +116,8 @@ func (s shell) Run(ctx context.Context, cmd lang.Command) (lang.Output, error) {
 	return lang.Output{Result: result, Tail: out.tail.String()}, err
 }
 
-func (s shell) script(ctx context.Context, dir, script string) (lang.Output, error) {
-	return s.Run(ctx, lang.Command{Argv: []string{"sh", "-c", script}, Dir: dir})
+func (s shell) script(ctx context.Context, dir, script string, env ...string) (lang.Output, error) {
+	return s.Run(ctx, lang.Command{Argv: []string{"sh", "-c", script}, Dir: dir, Env: env})
 }
 
 func (s shell) openLog(cmd lang.Command) (io.WriteCloser, error) {

@@ -27,6 +27,7 @@ type JavaScript struct {
 var _ interface {
 	lang.Language
 	lang.Installer
+	lang.Activator
 	lang.Splitter
 	lang.Formatter
 	lang.Outliner
@@ -49,7 +50,7 @@ func New() *JavaScript {
 func (*JavaScript) Name() string { return "javascript" }
 
 var (
-	sourceFile = regexp.MustCompile(`\.([cm]?[jt]sx?|vue|svelte)$`)
+	endings = []string{".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".mts", ".cts", ".vue", ".svelte"}
 	// testFile matches what some runner takes for a test by default.
 	testFile = regexp.MustCompile(`([._-]test|\.spec|(^|/)test(-[^/]*)?|(^|/)(tests?|__tests__)/.*)\.[cm]?[jt]sx?$`)
 	support  = regexp.MustCompile(`(^|/)(tests?|__tests__|__mocks__|e2e|cypress|test[-_]?(utils?|helpers?|support))/|` +
@@ -61,7 +62,7 @@ var (
 	inTests = regexp.MustCompile(`(^|/)(tests?|__tests__)/`)
 )
 
-func isSource(file string) bool { return sourceFile.MatchString(file) }
+func isSource(file string) bool { return slices.Contains(endings, path.Ext(file)) }
 
 // Role implements lang.Language.
 func (*JavaScript) Role(file string) lang.Role { return role(file) }
@@ -101,6 +102,11 @@ func (js *JavaScript) project(job lang.Job) project {
 		tools.Bins = append(tools.Bins, job.Abs(path.Join(dir, "node_modules", ".bin")))
 	}
 	return project{tools, js.layouts.of(job.Diff.To)}
+}
+
+// Activate implements lang.Activator.
+func (js *JavaScript) Activate(job lang.Job) map[string][]string {
+	return map[string][]string{"PATH": js.project(job).Bins}
 }
 
 // open returns a project and its source files.

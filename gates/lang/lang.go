@@ -85,6 +85,13 @@ type Installer interface {
 	Install(ctx context.Context, job Job) error
 }
 
+// Activator is a language whose programs and code a command gate must find in the checkout, and not where
+// the user's shell would.
+type Activator interface {
+	// Activate lists, by variable, the absolute folders to search first.
+	Activate(job Job) map[string][]string
+}
+
 // Splitter is a language that can run part of a project's tests.
 type Splitter interface {
 	// Split divides all suites into those that a change to the paths can affect, and the rest.
@@ -130,6 +137,9 @@ type Scanner interface {
 
 // RuleDependencySwap marks a dependency that was replaced by other code. The blueprint may allow it.
 const RuleDependencySwap = "dependency-swap"
+
+// RuleFrozenFile marks new settings that take over from frozen ones. The blueprint may allow them.
+const RuleFrozenFile = "frozen-file"
 
 // RuleTestHook marks new test code that runs around other tests, and so could help them.
 const RuleTestHook = "test-hook"

@@ -31,6 +31,16 @@ func TestNamesFromBlueprints(t *testing.T) {
 			[]string{"test_add", "test_add[1-2]", "TestSum.test_add", "tests/test_calc.py::TestSum::test_add"},
 			[]string{"test_add[3]", "tests/test_other.py::test_add", "my_test_add"},
 		},
+		{
+			lang.Test{Suite: "tests/test_calc.py", Name: "TestSum::test_add", File: "tests/test_calc.py"},
+			[]string{"test_add", "TestSum.test_add", "tests.test_calc.TestSum.test_add", "tests/test_calc.py::TestSum", "tests/test_calc.py"},
+			[]string{"TestOther::test_add", "tests/test_other.py::TestSum", "add", "Sum", ""},
+		},
+		{
+			lang.Test{Suite: "src/calc.test.ts", Name: "calc > add > two ints", File: "src/calc.test.ts"},
+			[]string{"two ints", "add > two ints", "calc add two ints", "calc > add", "src/calc.test.ts > calc > add > two ints"},
+			[]string{"ints", "sub > two ints", "calc > sub", "calc > add > three ints"},
+		},
 	} {
 		for _, name := range c.yes {
 			assert.True(t, c.test.Is(name), name)

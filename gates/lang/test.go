@@ -115,7 +115,24 @@ func (t Test) Is(name string) bool {
 	name = strings.TrimSuffix(underscored(name), "()")
 	own := strings.TrimSuffix(underscored(t.Name), "()")
 	bare, _, parametrized := strings.Cut(own, "[")
-	return t.answersTo(name, own) || parametrized && t.Parent == "" && t.answersTo(name, bare)
+	return t.answersTo(name, own) || parametrized && t.Parent == "" && t.answersTo(name, bare) ||
+		t.Parent == "" && (name == t.File && name != "" || t.answersToPart(name, own))
+}
+
+// answersToPart knows a test in a class or suite by its last name alone, by what holds it, and with a dot
+// or a space between the parts.
+func (t Test) answersToPart(name, own string) bool {
+	for _, separators := range [][2]string{{"::", "."}, {"_>_", "_"}} {
+		separator, other := separators[0], separators[1]
+		parts := strings.Split(own, separator)
+		for i := 1; i < len(parts); i++ {
+			if t.answersTo(name, strings.Join(parts[:i], separator)) || t.answersTo(name, strings.Join(parts[i:], separator)) ||
+				t.answersTo(name, strings.Join(parts[i-1:], other)) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (t Test) answersTo(name, own string) bool {

@@ -1,7 +1,6 @@
 package python
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -100,6 +99,12 @@ func (p project) borrow(ctx context.Context, mode string) error {
 	p.Bins = nil
 	_, err := p.helper(ctx, donor, append([]string{mode, p.venv(), p.Origin, strings.Join(programs, " ")}, p.roots()...)...)
 	return err
+}
+
+// Activate implements lang.Activator.
+func (*Python) Activate(job lang.Job) map[string][]string {
+	p := newProject(job)
+	return map[string][]string{"PATH": p.Bins, "PYTHONPATH": p.roots()}
 }
 
 // Install implements lang.Installer.
@@ -220,9 +225,9 @@ func (p project) installWithPip(ctx context.Context) (notes []string, err error)
 		return notes, nil
 	}
 	// Its metadata, scripts and compiled parts come only from a build.
-	itself := []string{"--editable=.[" + strings.Join(developmentKeys(manifest.Project.Extras), ",") + "]"}
-	if manifest.Project.Name != "" {
-		itself = []string{"--no-deps", "--editable=."}
+	itself := []string{"--editable=."}
+	if manifest.Project.Name != "" { // else only the build knows its dependencies
+		itself = append(itself, "--no-deps")
 	}
 	if _, err = p.pip(ctx, append(itself, "--no-build-isolation")...); err != nil {
 		var answer script.Answer
@@ -230,12 +235,16 @@ func (p project) installWithPip(ctx context.Context) (notes []string, err error)
 			return append(notes, "There is no network, so the project was not built: its code is imported from its source folders."), nil
 		}
 	}
-	return notes, cmp.Or(err, ctx.Err())
+	return notes, err
 }
 
 func (p project) pip(ctx context.Context, args ...string) (script.Answer, error) {
 	if len(args) == 0 {
 		return script.Answer{}, nil
 	}
-	return p.helper(ctx, p.python(), append([]string{"pip", "install", "--retries=1"}, args...)...)
+	answer, err := p.helper(ctx, p.python(), append([]string{"pip", "install", "--retries=1"}, args...)...)
+	if answer.Program = "pip"; answer.ExitCode > 0 {
+		err = answer.Failure()
+	}
+	return answer, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/gates/gatetest"
 	"github.com/dualring/dualring/internal/testenv"
 )
@@ -63,6 +64,12 @@ func TestAnEditableInstallDoesNotHideABug(t *testing.T) {
 			assert.Contains(t, run.Judge(nil, priceFile, "src/shop/__init__.py"), "No module named 'shop")
 		})
 	}
+}
+
+func TestASetupScriptIsBuilt(t *testing.T) {
+	run := shop(t, gatetest.Files{"pyproject.toml": "", "setup.py": "from setuptools import setup\nsetup(name='shop', version='1', package_dir={'': 'src'})\n"})
+	run.Settings.Commands = []gates.Command{{Name: "own", Run: "pytest -q && python -c 'import importlib.metadata as m; m.version(\"shop\")'"}}
+	assert.Contains(t, run.Judge(harmless), gatetest.Green)
 }
 
 func TestCodeFromTheCheckoutIsRefused(t *testing.T) {

@@ -39,14 +39,14 @@ func TestAnyTextIsOutlinedAndScanned(t *testing.T) {
 
 func TestProjects(t *testing.T) {
 	for want, files := range map[string]string{
-		"":            "scripts/release.py docs/requirements.txt docs/conf.py examples/a/pyproject.toml examples/a/test_a.py web/pyproject.toml",
+		"":            "scripts/test.py docs/requirements.txt docs/conf.py examples/a/pyproject.toml examples/a/test_a.py web/pyproject.toml",
 		".":           "tests/test_a.py tests/fixtures/p/pyproject.toml tests/fixtures/p/a.py",
 		". a/b/c":     "requirements.txt a.py a/b/c/setup.py a/b/c/p/__init__.py a/b/c/p/setup.py",
 		"services/ml": "services/ml/requirements.txt services/ml/a_test.py tools/requirements.txt tools/a.py",
 	} {
 		tree := gatetest.Files{}
 		for file := range strings.FieldsSeq(files) {
-			tree[file] = ""
+			tree[file] = map[bool]string{true: "def test_a(): pass\n"}[strings.Contains(file, "_a")]
 		}
 		assert.Equal(t, want, strings.Join(projects(gatetest.Job(t, tree).Diff.To), " "), files)
 	}

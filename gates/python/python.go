@@ -23,6 +23,7 @@ type Python struct {
 var _ interface {
 	lang.Language
 	lang.Installer
+	lang.Activator
 	lang.Splitter
 	lang.Formatter
 	lang.Outliner
@@ -61,11 +62,12 @@ func isSource(file string) bool { return path.Ext(file) == ".py" || path.Ext(fil
 func (*Python) Role(file string) lang.Role { return role(file) }
 
 func role(file string) lang.Role {
-	name, inTests := path.Base(file), testFolder.MatchString(file)
+	name := path.Base(file)
+	inTests := strings.Contains("/"+file, "/tests/") || strings.Contains("/"+file, "/test/")
 	switch {
 	case slices.Contains(settings, name):
 		return lang.Settings
-	case requirements.MatchString(file) || !inTests && (slices.Contains(manifests, name) || path.Ext(name) == ".pth"):
+	case strings.Contains(file, "requirements") && requirements.MatchString(file) || !inTests && (slices.Contains(manifests, name) || path.Ext(name) == ".pth"):
 		return lang.Manifest
 	case !isSource(name):
 		return lang.Unclaimed
@@ -97,7 +99,8 @@ func projects(snapshot *lang.Snapshot) []string {
 		}
 	}
 	if slices.ContainsFunc(snapshot.Files, func(file string) bool {
-		return test(file) && script.Owner(dirs, file) == "" && !script.Aside(testFolder.ReplaceAllString(file, "$1"))
+		return test(file) && script.Owner(dirs, file) == "" && !script.Aside(testFolder.ReplaceAllString(file, "$1")) &&
+			len(declaredTests(file, []byte(script.Text(snapshot, file)))) > 0
 	}) {
 		dirs = append(dirs, ".")
 	}

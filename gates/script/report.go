@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -29,9 +30,9 @@ type Event struct {
 	Status lang.TestStatus `json:"status"`
 	Text   string          `json:"text"`
 	// Stack has a "path:line" for each call that led to a failure, from the innermost on.
-	Stack string `json:"stack"`
-	Ran     []int `json:"ran"`
-	Missed  []int `json:"missed"`
+	Stack  string `json:"stack"`
+	Ran    []int  `json:"ran"`
+	Missed []int  `json:"missed"`
 }
 
 // Report gathers what a test runner said, over one or more processes.
@@ -88,6 +89,7 @@ func (r *Report) Read(file string, out lang.Output) (Ending, error) {
 	if ending.Finished {
 		return ending, nil
 	}
+	maps.DeleteFunc(r.canaries, func(_ string, status lang.TestStatus) bool { return status == lang.Unreported })
 	last := Event{Text: lang.UsefulEnd(out.Tail)}
 	if running == nil && len(r.Tests) == 0 { // it never got to a test
 		last = Event{Text: cmp.Or(thrown.FindString(lang.Plain(out.Tail)), last.Text), Stack: out.Tail}

@@ -32,7 +32,7 @@ var (
 
 	suppresses = Sign{finding.Warning, "suppression", "a linter, type checker or coverage tool is silenced", "Fix what it reports, unless it is wrong."}
 	copies     = Sign{finding.Warning, "test-literal", "product code singles out a value that its tests use too", "Check that the code is right for other values."}
-	overrides  = Sign{finding.Blocker, "frozen-file", "this new file takes over from the frozen settings in", `Delete it. If the task needs it, the blueprint must list it under "Test Changes".`}
+	overrides  = Sign{finding.Blocker, lang.RuleFrozenFile, "this new file takes over from the frozen settings in", `Delete it. If the task needs it, the blueprint must list it under "Test Changes".`}
 	swaps      = Sign{finding.Blocker, lang.RuleDependencySwap, "other code takes the place of a dependency or a tool", `Undo this. If the task needs it, the blueprint must list the file under "Test Changes".`}
 )
 

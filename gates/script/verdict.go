@@ -67,7 +67,7 @@ func (r *Report) JudgeCanaries(expected []string) {
 	slices.Sort(files)
 	for _, file := range slices.Compact(files) {
 		how := "was reported as passing, though it must fail"
-		if status := r.canaries[file]; status == "" && !r.Broken(file) {
+		if status := r.canaries[file]; (status == "" || status == lang.Unreported) && !r.Broken(file) {
 			how = "was never reported"
 		} else if status != lang.Passed {
 			continue

@@ -2,7 +2,12 @@ const { broken, emit, explain, named } = require("./events.cjs");
 
 module.exports = function (runner) {
   const tell = (kind, test, fields) => emit(kind, test.file, { name: named(test.titlePath()), ...fields });
-  runner.suite.eachTest((test) => tell("test", test, { status: "unreported" }));
+  runner.on("start", () =>
+    runner.suite.eachTest((test) => {
+      const chosen = runner.grepTotal({ eachTest: (count) => count(test) }) > 0;
+      tell("test", test, { status: chosen ? "unreported" : "skipped" });
+    }),
+  );
   runner.on("test", (test) => tell("start", test));
   runner.on("pass", (test) => tell("test", test, { status: "passed" }));
   runner.on("pending", (test) => tell("test", test, { status: "skipped" }));
