@@ -269,6 +269,8 @@ def start_coverage(plan):
         import coverage
     except ImportError:
         return plan.emit("note", text="Line coverage was not measured, as coverage.py is not installed.")
+    if sys.version_info >= (3, 12):
+        os.environ.setdefault("COVERAGE_CORE", "sysmon")  # it costs almost nothing, where tracing slows tests severalfold
     measure = coverage.Coverage(data_file=None, config_file=False, include=[file.replace("[", "?").replace("]", "?") for file in plan.cover])
     measure.set_option("run:disable_warnings", ["no-data-collected", "module-not-imported"])
     measure.start()
