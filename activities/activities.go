@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"go.temporal.io/sdk/activity"
+
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/record"
@@ -36,6 +38,8 @@ type Host struct {
 	Published func(error)
 	// NoAgents is for a worker that is only there to cancel a run: it starts no agent.
 	NoAgents bool
+	// Fleet is set for a worker that takes runs from a shared queue.
+	Fleet *Fleet
 }
 
 // Activities are the methods that a worker registers.
@@ -47,11 +51,13 @@ type Activities struct {
 
 	mu       sync.Mutex
 	sessions map[string]*session
+	// claiming holds the runs whose workspaces are being built, which take a slot already.
+	claiming map[string]bool
 }
 
 // New returns the activities, and a function that stops all that they have running.
 func New(host Host) (*Activities, func() error) {
-	a := &Activities{host: host, sessions: map[string]*session{}}
+	a := &Activities{host: host, sessions: map[string]*session{}, claiming: map[string]bool{}}
 	a.life, a.end = context.WithCancel(context.Background())
 	return a, a.close
 }
@@ -61,6 +67,8 @@ type session struct {
 	Host
 	run  *record.Run
 	jobs jobs
+	// lease is set on a fleet.
+	lease *lease
 	// site is set by the first job.
 	site    *site.Site
 	opening sync.Mutex
@@ -75,6 +83,9 @@ func (a *Activities) session(id string) (*session, error) {
 	defer a.mu.Unlock()
 	if s, ok := a.sessions[id]; ok {
 		return s, nil
+	}
+	if a.host.Fleet != nil {
+		return nil, errMoved
 	}
 	run, err := a.host.Store.Open(id)
 	if err != nil {
@@ -94,10 +105,12 @@ func (s *session) open(ctx context.Context) error {
 		return err
 	}
 	opts := site.Options{Store: s.Store, Spec: s.run.Spec, GatesDir: s.run.GatesDir(), Proc: s.Proc, Env: s.Env}
-	if _, err := os.Stat(s.run.HoldoutDir()); err == nil {
+	// A plan's held-out tests are about the whole, and would fail each task.
+	if role := s.run.Spec.Role(); s.run.Spec.Holdout != "" && (role == "" || role == loop.PartWhole) {
 		opts.HoldoutDir = s.run.HoldoutDir()
-	} else if s.run.Spec.Holdout != "" {
-		return fmt.Errorf("the run's held-out tests are gone: %w", err)
+		if _, err := os.Stat(opts.HoldoutDir); err != nil {
+			return fmt.Errorf("the run's held-out tests are gone: %w", err)
+		}
 	}
 	var err error
 	s.site, err = site.Open(ctx, opts)
@@ -109,6 +122,10 @@ const closeTime = time.Minute
 
 func (s *session) close() error {
 	s.jobs.stopAll()
+	// On a fleet all that counts is on the remote, so a run leaves nothing on a host.
+	if s.lease != nil {
+		defer s.lease.end(s)
+	}
 	if s.site == nil {
 		return nil
 	}
@@ -131,9 +148,9 @@ func (a *Activities) close() error {
 
 // PublishInput is the state after an event, and what the event added to the journal.
 type PublishInput struct {
-	Run   string
-	State *loop.State
-	Entry record.Entry
+	Run        string
+	Checkpoint record.Checkpoint
+	Entry      record.Entry
 }
 
 // Publish writes what readers see, since a paused run has no worker to answer their queries.
@@ -146,10 +163,35 @@ func (a *Activities) Publish(_ context.Context, in PublishInput) (err error) {
 	if err != nil {
 		return err
 	}
+	return s.publish(in)
+}
+
+func (s *session) publish(in PublishInput) error {
 	if len(in.Entry.Notes) > 0 {
 		if err := s.run.Append(in.Entry); err != nil {
 			return err
 		}
 	}
-	return s.run.SaveCheckpoint(in.State, in.Entry.At)
+	return s.run.SaveCheckpoint(in.Checkpoint)
+}
+
+// Release lets go of a run that has come to rest on a worker that goes on, and stops its services.
+func (a *Activities) Release(ctx context.Context, run string) error {
+	return beating(ctx, func() error {
+		if err := a.release(run); err != nil {
+			activity.GetLogger(ctx).Warn("letting go of a run failed", "run", run, "error", err)
+		}
+		return nil
+	})
+}
+
+func (a *Activities) release(run string) error {
+	a.mu.Lock()
+	s, ok := a.sessions[run]
+	delete(a.sessions, run)
+	a.mu.Unlock()
+	if !ok {
+		return nil
+	}
+	return s.close()
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -159,6 +160,9 @@ func (s *session) request(c call, folder record.Call) (agent.Request, error) {
 		return request, err
 	}
 	request.Run, request.Step, request.Timeout, request.Idle = c.Run, c.Step, c.Turn, c.Idle
+	if part := s.run.Spec.Part; part != nil && part.Number > 0 {
+		request.Task = strconv.Itoa(part.Number)
+	}
 	request.Dir = filepath.Join(c.root, s.run.Spec.Subdir)
 	request.Env, request.Sandbox, request.Scratch = room.Env, room.Sandbox, room.Scratch
 	return request, os.WriteFile(folder.PromptPath(), []byte(s.site.Redactor.String(request.Prompt)), 0o600)

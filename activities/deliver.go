@@ -29,24 +29,38 @@ type DeliverInput struct {
 // Deliver hands back the tree that passed, or else the best one as unfinished work.
 func (a *Activities) Deliver(ctx context.Context, in DeliverInput) (loop.Delivered, error) {
 	return once(ctx, a, in.Ref, "deliver", func(ctx context.Context, s *session) (loop.Delivered, error) {
-		delivery := workspace.Delivery{Parent: in.Branch.Commit}
-		if in.Stop.Cause != loop.Converged {
-			delivery.Branch, delivery.Replace, delivery.Commits = cmp.Or(in.Wip.Name, record.WipBranch(in.Run)), in.Wip.Commit, s.unfinished(in)
-			return s.deliver(ctx, in.Seq, delivery)
-		}
-		var err error
-		delivery.Branch, delivery.Replace = cmp.Or(in.Branch.Name, record.Branch(in.Run)), in.Branch.Commit
-		if delivery.Commits, err = s.finished(ctx, in); err != nil {
-			return loop.Delivered{}, err
-		}
-		delivered, err := s.deliver(ctx, in.Seq, delivery)
-		if err == nil && in.Wip.Name != "" {
-			if err := s.site.Workspace.RemoveBranch(ctx, in.Wip.Name, in.Wip.Commit); err != nil {
-				delivered.Notes = append(delivered.Notes, fmt.Sprintf("%s is left as it is: %v", in.Wip.Name, err))
-			}
-		}
-		return delivered, err
+		return s.pushingBranches(ctx, in.Seq, func() (loop.Delivered, error) { return s.deliverRun(ctx, in) })
 	})
+}
+
+func (s *session) deliverRun(ctx context.Context, in DeliverInput) (loop.Delivered, error) {
+	delivery := workspace.Delivery{Parent: in.Branch.Commit}
+	if in.Stop.Cause != loop.Converged {
+		delivery.Branch, delivery.Replace, delivery.Commits = cmp.Or(in.Wip.Name, record.WipBranch(in.Run)), in.Wip.Commit, s.unfinished(in)
+		return s.deliver(ctx, in.Seq, delivery)
+	}
+	var err error
+	delivery.Branch, delivery.Replace = cmp.Or(in.Branch.Name, record.Branch(in.Run)), in.Branch.Commit
+	if delivery.Commits, err = s.finished(ctx, in); err != nil {
+		return loop.Delivered{}, err
+	}
+	delivered, err := s.deliver(ctx, in.Seq, delivery)
+	if err == nil {
+		s.removeBranches(ctx, &delivered, in.Wip)
+	}
+	return delivered, err
+}
+
+// removeBranches removes branches of ours that a delivery has made needless.
+func (s *session) removeBranches(ctx context.Context, delivered *loop.Delivered, branches ...loop.Branch) {
+	for _, branch := range branches {
+		if branch.Name == "" {
+			continue
+		}
+		if err := s.site.Workspace.RemoveBranch(ctx, branch.Name, branch.Commit); err != nil {
+			delivered.Notes = append(delivered.Notes, fmt.Sprintf("%s is left as it is: %v", branch.Name, err))
+		}
+	}
 }
 
 // deliver takes another name if the user has taken the branch over: theirs is never moved.
@@ -65,6 +79,9 @@ func (s *session) finished(ctx context.Context, in DeliverInput) ([]workspace.Ne
 	parsed, _, err := s.goal(in.Goal)
 	if err != nil {
 		return nil, err
+	}
+	if in.Trees.Passed == in.Trees.Base && in.Trees.Shipped == "" {
+		return nil, nil // the review of a whole plan asked for no change
 	}
 	if in.Trees.Shipped != "" {
 		request := "Follow blueprint " + in.Goal.Version
@@ -85,9 +102,14 @@ func (s *session) finished(ctx context.Context, in DeliverInput) ([]workspace.Ne
 	for _, item := range parsed.Criteria {
 		fmt.Fprintf(&body, "- %s\n", item.Text)
 	}
-	return append(commits, workspace.NewCommit{
-		Tree: in.Trees.Passed, Message: s.message(commitTypes[parsed.Kind], cmp.Or(parsed.Subject(), s.run.Spec.Title()), body.String()),
-	}), nil
+	kind, subject := commitTypes[parsed.Kind], cmp.Or(parsed.Subject(), s.run.Spec.Title())
+	switch s.run.Spec.Role() {
+	case loop.PartTask, loop.PartMerge:
+		subject = s.run.Spec.Title()
+	case loop.PartWhole:
+		kind, subject = "fix", "meet the review of the whole plan"
+	}
+	return append(commits, workspace.NewCommit{Tree: in.Trees.Passed, Message: s.message(kind, subject, body.String())}), nil
 }
 
 var commitTypes = map[blueprint.Kind]string{
@@ -118,6 +140,10 @@ func (s *session) message(kind, subject, body string) string {
 	if body = strings.TrimSpace(body); body != "" {
 		paragraphs = append(paragraphs, body)
 	}
-	paragraphs = append(paragraphs, "Dualring-Run: "+s.run.Spec.ID)
+	trailer := "Dualring-Run: " + s.run.Spec.ID
+	if part := s.run.Spec.Part; part != nil && part.Number > 0 {
+		trailer += fmt.Sprintf("\nDualring-Task: %d", part.Number)
+	}
+	paragraphs = append(paragraphs, trailer)
 	return s.site.Redactor.String(strings.ReplaceAll(strings.Join(paragraphs, "\n\n"), "\x00", "")) + "\n"
 }

@@ -76,6 +76,20 @@ func (js *jobs) stop() {
 	}
 }
 
+// state says which action the jobs are of, and whether any still runs.
+func (js *jobs) state() (seq int, busy bool) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	for _, j := range js.byName {
+		select {
+		case <-j.done:
+		default:
+			busy = true
+		}
+	}
+	return js.seq, busy
+}
+
 func (js *jobs) stopAll() {
 	js.mu.Lock()
 	defer js.mu.Unlock()
@@ -89,18 +103,25 @@ const FaultType = "Fault"
 func once[T any](ctx context.Context, a *Activities, ref Ref, name string, work func(context.Context, *session) (T, error)) (T, error) {
 	var none T
 	s, err := a.session(ref.Run)
+	if err == nil {
+		err = a.admit(s, ref.Seq)
+	}
 	if err != nil {
-		return none, fault(err.Error())
+		return none, asFault(err)
 	}
 	j, err := s.jobs.join(a.life, ref.Seq, name, func(ctx context.Context) (any, error) {
 		if err := s.open(ctx); err != nil {
 			return nil, err
 		}
 		result, err := work(ctx, s)
-		if err != nil {
-			return nil, errors.New(s.site.Redactor.String(err.Error()))
+		if err == nil {
+			// On a fleet an action is finished once it is pushed.
+			err = s.push(ctx)
 		}
-		return result, nil
+		if err != nil && !errors.Is(err, errMoved) {
+			err = errors.New(s.site.Redactor.String(err.Error()))
+		}
+		return result, err
 	})
 	if err != nil {
 		return none, err
@@ -119,10 +140,24 @@ func outcome[T any](ctx, life context.Context, j *job) (T, error) {
 		// The worker is stopping, which may have cut the work short. The next worker asks again.
 		return none, errors.New("the run was paused")
 	case j.err != nil:
-		return none, fault(j.err.Error())
+		return none, asFault(j.err)
 	}
 	result, _ := j.result.(T)
 	return result, nil
+}
+
+// beating does work that needs no job, as doing it twice does no harm, and heartbeats meanwhile.
+func beating(ctx context.Context, work func() error) error {
+	j := &job{done: make(chan struct{})}
+	go func() {
+		defer close(j.done)
+		j.err = work()
+	}()
+	if err := await(ctx, j); err != nil {
+		<-j.done
+		return err
+	}
+	return j.err
 }
 
 func await(ctx context.Context, j *job) error {
@@ -138,6 +173,13 @@ func await(ctx context.Context, j *job) error {
 			activity.RecordHeartbeat(ctx)
 		}
 	}
+}
+
+func asFault(err error) error {
+	if errors.Is(err, errMoved) {
+		return temporal.NewNonRetryableApplicationError(err.Error(), MovedType, nil)
+	}
+	return fault(err.Error())
 }
 
 func fault(message string) error {

@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -33,6 +34,9 @@ func (a *Activities) Baseline(ctx context.Context, ref Ref) (loop.Prepared, erro
 		prepared := loop.Prepared{
 			Spent: loop.Spent{Worked: watch.Elapsed()}, Base: ws.BaseTree(), Broken: s.clip(baseline.Broken),
 			Summary: s.clip(strings.Join(append([]string{describeBaseline(results)}, ws.Notes()...), " ")),
+		}
+		if err := s.seed(ctx, &prepared); err != nil {
+			return prepared, err
 		}
 		return prepared, s.run.SaveJudgment(record.BaselineKey, record.Judgment{Gates: results})
 	})
@@ -93,8 +97,13 @@ func (s *session) gateRequest(standard Standard, parsed *blueprint.Blueprint) ga
 	if parsed.VisualRef != "" && !parsed.VisualIsAddress() {
 		pinned = append(pinned, path.Clean(parsed.VisualRef))
 	}
+	whole := s.run.Spec.Role() == loop.PartWhole
+	if whole {
+		// The base already holds the work, so no test could fail first, and no change is needed.
+		parsed.Kind = blueprint.Refactor
+	}
 	return gates.Request{
-		Mode: standard.Mode, Frozen: standard.Frozen, Within: standard.Within, Reopened: standard.Reopened,
+		AllowEmpty: whole, Mode: standard.Mode, Frozen: standard.Frozen, Within: standard.Within, Reopened: standard.Reopened,
 		Blueprint: parsed, Pinned: pinned,
 	}
 }
@@ -123,7 +132,7 @@ func (a *Activities) Gates(ctx context.Context, in JudgeInput) (loop.Judged, err
 		if err != nil {
 			return loop.Judged{}, err
 		}
-		if err := s.blockSubmoduleEdits(ctx, &report); err != nil {
+		if err := errors.Join(s.blockSubmoduleEdits(ctx, &report), s.blockConflicts(ctx, in.Tree, &report)); err != nil {
 			return loop.Judged{}, err
 		}
 		results := s.site.Scrub(report.Results)
@@ -134,6 +143,7 @@ func (a *Activities) Gates(ctx context.Context, in JudgeInput) (loop.Judged, err
 		if report.Tier == finding.TierGreen {
 			judged.Findings = s.site.ScrubFindings(report.Failing, loop.MaxFindings)
 		}
+		s.name(report.RedTree)
 		judged.Worked = watch.Elapsed()
 		return judged, s.run.SaveJudgment(in.Tree, record.Judgment{
 			Gates: results, Criteria: report.Criteria, TestChanges: report.TestChanges, HeldOut: report.HeldOut, Mutated: report.Mutated,
@@ -144,19 +154,24 @@ func (a *Activities) Gates(ctx context.Context, in JudgeInput) (loop.Judged, err
 // blockSubmoduleEdits keeps a run from converging without edits that no snapshot can hold.
 func (s *session) blockSubmoduleEdits(ctx context.Context, report *gates.Report) error {
 	edited, err := s.site.Workspace.SubmoduleEdits(ctx)
-	if len(edited) == 0 {
-		return err
-	}
-	result := finding.GateResult{Gate: "submodules", Status: finding.Failed, Required: true}
+	var found []finding.Finding
 	for _, file := range edited {
-		result.Findings = append(result.Findings, finding.Finding{
-			Gate: result.Gate, Severity: finding.Blocker, Rule: "submodule-edit", File: file,
+		found = append(found, finding.Finding{
+			Gate: "submodules", Severity: finding.Blocker, Rule: "submodule-edit", File: file,
 			Detail:     "This file belongs to a submodule, so a change to it cannot be judged or delivered.",
 			Suggestion: "Undo it, or answer that you are blocked if the task needs it.",
 		})
 	}
-	report.Tier, report.Results = finding.TierIntegrity, append([]finding.GateResult{result}, report.Results...)
-	return nil
+	block(report, found)
+	return err
+}
+
+// block turns a report red for what the gates themselves cannot see.
+func block(report *gates.Report, found []finding.Finding) {
+	if len(found) > 0 {
+		result := finding.GateResult{Gate: found[0].Gate, Status: finding.Failed, Required: true, Findings: found}
+		report.Tier, report.Results = finding.TierIntegrity, append([]finding.GateResult{result}, report.Results...)
+	}
 }
 
 func blockersOf(results []finding.GateResult) []finding.Finding {

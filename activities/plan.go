@@ -16,6 +16,7 @@ import (
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/prompt"
 	"github.com/dualring/dualring/internal/record"
 )
@@ -34,7 +35,7 @@ func (a *Activities) Plan(ctx context.Context, in PlanInput) (loop.Planned, erro
 		if err != nil {
 			return loop.Planned{}, err
 		}
-		text, err := prompt.Planner{Task: s.run.Spec.Task, Guidance: in.Guidance, Complaint: in.Complaint, Baseline: describeBaseline(baseline.Gates)}.Render()
+		text, err := prompt.Planner{Task: s.run.Spec.Task, Guidance: in.Guidance, Complaint: in.Complaint, Part: s.run.Spec.Role(), Baseline: describeBaseline(baseline.Gates)}.Render()
 		if err != nil {
 			return loop.Planned{}, err
 		}
@@ -52,7 +53,7 @@ func (a *Activities) Plan(ctx context.Context, in PlanInput) (loop.Planned, erro
 		}
 		draft := unwrap(result.Answer)
 		if problem := s.checkDraft(ctx, draft); problem != nil {
-			planned.Failure = invalid("The blueprint is not valid:\n" + problem.Error())
+			planned.Failure = invalid("It is not valid:\n" + problem.Error())
 			return planned, nil
 		}
 		planned.Hash, err = s.run.SaveBlueprint(draft)
@@ -72,6 +73,10 @@ func unwrap(answer string) string {
 
 // checkDraft holds a planner to the repository: it may not name a file elsewhere to be copied in.
 func (s *session) checkDraft(ctx context.Context, draft string) error {
+	if s.run.Spec.Role() == loop.PartSplit {
+		_, err := plan.Parse([]byte(draft))
+		return err
+	}
 	parsed, err := blueprint.Parse([]byte(draft))
 	if err != nil || parsed.VisualRef == "" || parsed.VisualIsAddress() {
 		return err

@@ -143,7 +143,7 @@ func (s *session) diff(ctx context.Context, id tree.ID) ([]byte, error) {
 	}
 	var diff boundedDiff
 	redacted := s.site.Redactor.Writer(&diff)
-	if err := errors.Join(s.site.Workspace.Diff(ctx, s.site.Workspace.BaseTree(), id, redacted), redacted.Close()); err != nil {
+	if err := errors.Join(s.site.Workspace.Diff(ctx, s.origin(), id, redacted), redacted.Close()); err != nil {
 		return nil, err
 	}
 	if diff.overflow {
@@ -167,14 +167,14 @@ func (s *session) view(ctx context.Context, seq int, id tree.ID) (string, error)
 		return s.viewDir, nil
 	}
 	ws := s.site.Workspace
-	changes, err := ws.Changes(ctx, ws.BaseTree(), id)
+	changes, err := ws.Changes(ctx, s.origin(), id)
 	if err != nil {
 		return "", err
 	}
 	var undo []tree.Edit
 	for _, change := range changes {
 		if slices.ContainsFunc(strings.Split(path.Clean(strings.ToLower(change.Path)), "/"), func(name string) bool { return slices.Contains(instructions, name) }) {
-			undo = append(undo, tree.Edit{Path: change.Path, From: ws.BaseTree()})
+			undo = append(undo, tree.Edit{Path: change.Path, From: s.origin()})
 		}
 	}
 	if len(undo) > 0 {

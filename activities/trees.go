@@ -20,6 +20,7 @@ type SnapshotInput struct {
 func (a *Activities) Snapshot(ctx context.Context, in SnapshotInput) (loop.Snapshotted, error) {
 	return once(ctx, a, in.Ref, "snapshot", func(ctx context.Context, s *session) (loop.Snapshotted, error) {
 		id, err := s.site.Workspace.Snapshot(ctx, fmt.Sprintf("step-%d", in.Step))
+		s.name(id)
 		if err != nil || !in.AfterTurn {
 			return loop.Snapshotted{Tree: id}, err
 		}

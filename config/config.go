@@ -2,6 +2,9 @@
 package config
 
 import (
+	"path"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dualring/dualring/internal/loop"
@@ -22,6 +25,7 @@ type Settings struct {
 	Services Services `yaml:"services" json:"services"`
 	Copy     []string `yaml:"copy" json:"copy,omitempty"`
 	Gates    Gates    `yaml:"gates" json:"gates"`
+	Fleet    Fleet    `yaml:"fleet" json:"-" envPrefix:"FLEET_"`
 	Sandbox  Sandbox  `yaml:"sandbox" json:"sandbox"`
 }
 
@@ -99,6 +103,23 @@ type Sandbox struct {
 	Hide    []string `yaml:"hide" json:"hide,omitempty"`
 }
 
+// Fleet is what a worker will take on.
+type Fleet struct {
+	// Repositories are the URLs that it may clone and push to. A * matches within one part of a path.
+	Repositories []string `yaml:"repositories" env:"REPOSITORIES"`
+	// Holdouts is a folder whose subfolders runs may name as their held-out tests.
+	Holdouts string `yaml:"holdouts" env:"HOLDOUTS"`
+}
+
+// Allows reports whether a worker may take a run on that repository.
+func (f Fleet) Allows(url string) bool {
+	// A server may resolve dots or escapes to a path that the pattern does not cover.
+	return !strings.Contains(url, "..") && !strings.ContainsAny(url, "%?#\\") && slices.ContainsFunc(f.Repositories, func(pattern string) bool {
+		matched, _ := path.Match(pattern, url)
+		return matched
+	})
+}
+
 // horizonPerDefaultCaps is how many steps of declared horizon the default caps are sized for.
 const horizonPerDefaultCaps = 20
 
@@ -130,7 +151,7 @@ func (l Limits) ForLoop() loop.Limits {
 	return limits
 }
 
-// With returns the limits under the caps that a run has now, which a person may have changed.
+// With returns the limits under the caps that something has now, which a person may have changed.
 func (l Limits) With(now loop.Limits) Limits {
 	l.Steps, l.Time, l.Tokens, l.defaultCost, l.Cost = now.Steps, now.Time, now.Tokens, now.Cost, nil
 	if now.CapNotional {

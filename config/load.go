@@ -100,6 +100,9 @@ func (s *Settings) anchorPaths(dir string) {
 			anchor(&paths[i])
 		}
 	}
+	if s.Fleet.Holdouts != "" {
+		anchor(&s.Fleet.Holdouts)
+	}
 	for _, agent := range s.Agents {
 		if len(agent.Command) > 0 && strings.Contains(agent.Command[0], "/") {
 			anchor(&agent.Command[0])
@@ -108,7 +111,7 @@ func (s *Settings) anchorPaths(dir string) {
 }
 
 // privateKeys would hand a cloned repository the user's keys or machine.
-var privateKeys = []string{"agents", "sandbox", "notify"}
+var privateKeys = []string{"agents", "sandbox", "notify", "fleet"}
 
 func (s *Settings) apply(text []byte, trusted bool) error {
 	if len(text) > maxFileSize {

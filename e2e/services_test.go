@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,12 +14,19 @@ import (
 	"github.com/dualring/dualring/internal/testenv"
 )
 
+var lastPort atomic.Int32
+
+// freePort is below the range from which the system hands ports out, so that nothing takes it
+// meanwhile. Temporal on PostgreSQL also needs its ports to fit a smallint.
 func freePort(t *testing.T) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
+	for {
+		port := strconv.Itoa(12000 + os.Getpid()%100*100 + int(lastPort.Add(1)))
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			require.NoError(t, listener.Close())
+			return port
+		}
+	}
 }
 
 // postgres starts a real server for the test, and points the world's PG… variables at it.

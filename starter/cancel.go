@@ -25,6 +25,9 @@ func (a *app) cancelCommand() *cobra.Command {
 
 // cancel goes round until the run has ended, as its worker may come or go meanwhile.
 func (a *app) cancel(ctx context.Context, run *record.Run) error {
+	if err := standsAlone(run); err != nil {
+		return err
+	}
 	decision := loop.Decision{Cancel: true}
 	for {
 		checkpoint, err := run.Checkpoint()

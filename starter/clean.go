@@ -12,6 +12,7 @@ import (
 
 	"github.com/dualring/dualring/internal/board"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/view"
@@ -105,6 +106,9 @@ func (a *app) cleanRun(ctx context.Context, id string, o cleanOptions) error {
 		}
 		run = a.store.Unread(id)
 	}
+	if err := standsAlone(run); err != nil {
+		return err
+	}
 	unlock, err := run.Lock(ctx)
 	if err != nil {
 		return err
@@ -117,7 +121,7 @@ func (a *app) cleanRun(ctx context.Context, id string, o cleanOptions) error {
 	case time.Since(checkpoint.At) < o.olderThan:
 		return errors.New("it is recent")
 	case !o.force:
-		if err := a.workIsElsewhere(ctx, run, &checkpoint.State, o.named); err != nil {
+		if err := a.allWorkIsElsewhere(ctx, run, &checkpoint, o.named); err != nil {
 			return err
 		}
 	}
@@ -127,11 +131,35 @@ func (a *app) cleanRun(ctx context.Context, id string, o cleanOptions) error {
 	return a.discard(ctx, run)
 }
 
+// allWorkIsElsewhere also looks at a plan's unfinished tasks. A fleet run's work is on its remote.
+func (a *app) allWorkIsElsewhere(ctx context.Context, run *record.Run, checkpoint *record.Checkpoint, named bool) error {
+	if run.Spec.Fleet != nil {
+		return nil
+	}
+	err := a.workIsElsewhere(ctx, run, &checkpoint.State, named)
+	if err != nil || checkpoint.Plan == nil {
+		return err
+	}
+	for _, task := range checkpoint.Plan.Tasks {
+		part, err := run.Part(&task)
+		if task.Status == plan.Done || errors.Is(err, record.ErrNoRun) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		own, err := part.Checkpoint()
+		if err = cmp.Or(err, a.workIsElsewhere(ctx, part, &own.State, true)); err != nil {
+			return fmt.Errorf("%s: %w", task.Name(), err)
+		}
+	}
+	return nil
+}
+
 func (a *app) workIsElsewhere(ctx context.Context, run *record.Run, s *loop.State, named bool) error {
 	switch {
 	case !s.AtRest() || s.Stop == nil:
 		return errors.New("it is paused: resume or cancel it first, or pass --force")
-	case s.Stop.Cause == loop.Refused || s.Trees.Base == "":
+	case s.Stop.Cause == loop.Refused || s.Trees.Base == "" && s.Wip.Name == "" && s.Branch.Name == "":
 		return nil
 	case !named && s.Stop.Cause != loop.Converged && s.Stop.Cause != loop.Manual:
 		return errors.New("it can still be resumed: name it to remove it")
@@ -147,6 +175,9 @@ func (a *app) workIsElsewhere(ctx context.Context, run *record.Run, s *loop.Stat
 	if branch.Name == "" || !holds("refs/heads/"+branch.Name) && !holds("HEAD") {
 		return errors.New("its branch is gone and not merged, so this may be the only copy of its work: pass --force")
 	}
+	if s.Trees.Base == "" {
+		return nil // a plan has no folder of its own
+	}
 	ws, err := site.OpenWorkspace(ctx, a.store, run.Spec)
 	if err != nil {
 		return err
@@ -160,7 +191,7 @@ func (a *app) workIsElsewhere(ctx context.Context, run *record.Run, s *loop.Stat
 
 // discard removes all that is stored of a run. A workflow that it leaves open has no worker, and does nothing.
 func (a *app) discard(ctx context.Context, run *record.Run) error {
-	if checkpoint, err := run.Checkpoint(); err == nil && checkpoint.State.Next != loop.End && sameCluster(run) == nil {
+	if checkpoint, err := run.Checkpoint(); err == nil && checkpoint.State.Next != loop.End && run.Spec.Fleet == nil && sameCluster(run) == nil {
 		if connection, closeConnection, err := a.connect(ctx, run.LogPath(), func(error) {}); err == nil {
 			if open, _ := connection.TakeOver(ctx, run.Spec.ID, run.Spec.Queue()); open {
 				_ = connection.TerminateWorkflow(ctx, run.Spec.ID, "", "the run was cleaned")

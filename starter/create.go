@@ -32,6 +32,8 @@ type draft struct {
 	repo  *workspace.Repo
 	given *givenBlueprint
 	cast  cast.Cast
+	// tasks is set for a plan that was given.
+	tasks *givenPlan
 }
 
 // create checks everything that can be checked for free, and then stores the run.
@@ -57,27 +59,31 @@ func (a *app) create(ctx context.Context, o runOptions) (run *record.Run, err er
 			return nil, err
 		}
 	}
-	state := loop.Start(loop.Rules{
-		Limits: d.spec.Settings.Limits.ForLoop(), TDD: d.spec.Settings.TDD, Refactor: d.spec.Settings.Refactor, Quick: o.quick,
-		Approve: a.attended() && !o.yes && !o.detach && o.demand.Attended,
-		Coder:   d.cast.Coder, Reviewer: d.cast.Reviewer, Challengers: d.cast.Challengers,
-	}, "")
+	rules := d.cast.Rules(d.spec.Settings)
+	rules.Quick, rules.Approve = o.quick, a.attended() && !o.yes && !o.detach && o.demand.Attended
+	state := loop.Start(rules, "")
 	if d.includeDirty {
 		if state.Wip, err = a.commitDirt(ctx, d); err != nil {
 			return nil, err
 		}
 	}
-	if run, err = a.store.Create(d.spec, func(run *record.Run) error { return d.fill(run, &state) }); err != nil {
+	checkpoint := record.Checkpoint{At: d.spec.Started, State: state}
+	if d.isPlan() {
+		if err := d.startPlan(ctx, &checkpoint); err != nil {
+			return nil, err
+		}
+	}
+	if run, err = a.store.Create(d.spec, func(run *record.Run) error { return d.fill(run, &checkpoint) }); err != nil {
 		return nil, err
 	}
-	a.announce(d, &state)
+	a.announce(d, &checkpoint)
 	return run, nil
 }
 
 func (d *draft) readTask() (err error) {
 	saved := []byte(d.task)
-	if d.taskFile != "" {
-		if saved, err = readDocument(d.taskFile); err != nil {
+	if file := cmp.Or(d.taskFile, d.plan); file != "" {
+		if saved, err = readDocument(file); err != nil {
 			return fmt.Errorf("cannot read the task: %w", err)
 		}
 	}
@@ -86,6 +92,9 @@ func (d *draft) readTask() (err error) {
 	}
 	d.spec.Task = secret.New(os.Environ()).String(strings.TrimSpace(d.spec.Task))
 	switch {
+	case d.plan != "":
+		d.tasks, err = readPlan(d.plan, saved)
+		return err
 	case d.blueprint != "":
 		if d.given, err = readBlueprint(d.blueprint); err != nil {
 			return err
@@ -99,7 +108,7 @@ func (d *draft) readTask() (err error) {
 		if err != nil {
 			return err
 		}
-		d.given, err = parseBlueprint("the task", []byte(text))
+		d.given, err = parseBlueprint("", []byte(text))
 		return err
 	}
 	return nil
@@ -132,13 +141,24 @@ func (a *app) findBase(ctx context.Context, d *draft) (err error) {
 		return err
 	}
 	d.spec.Repo, d.spec.Subdir, d.spec.Base = d.repo.Root, d.repo.Subdir, base.ID
-	if rel, inside := within(d.repo.Root, d.blueprint); inside {
-		d.spec.Pinned = []string{rel}
-	}
-	if d.given != nil {
-		return d.given.findDesign(d.repo.Root)
+	for _, given := range d.blueprints() {
+		if rel, inside := within(d.repo.Root, given.path); inside {
+			d.spec.Pinned = append(d.spec.Pinned, rel)
+		}
+		if err := given.findDesign(d.repo.Root); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// blueprints lists those that came with the task or the plan.
+func (d *draft) blueprints() []*givenBlueprint {
+	all := []*givenBlueprint{d.given}
+	if d.tasks != nil {
+		all = d.tasks.blueprints
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(given *givenBlueprint) bool { return given == nil })
 }
 
 func (d *draft) notice(format string, args ...any) {
@@ -164,7 +184,8 @@ func (a *app) weighDirt(ctx context.Context, d *draft) error {
 	if err != nil {
 		return err
 	}
-	for _, input := range []string{d.blueprint, d.taskFile, d.config, d.holdout} {
+	dirty = slices.DeleteFunc(dirty, func(path string) bool { return slices.Contains(d.spec.Pinned, path) })
+	for _, input := range []string{d.plan, d.taskFile, d.config, d.holdout} {
 		if rel, inside := within(d.repo.Root, input); inside {
 			dirty = slices.DeleteFunc(dirty, func(path string) bool { return path == rel || strings.HasPrefix(path, rel+"/") })
 		}
@@ -195,7 +216,10 @@ func (a *app) settle(ctx context.Context, d *draft) error {
 		d.notice("%s", notice)
 	}
 	if err == nil {
-		d.caps.apply(&settings.Limits)
+		// The flags cap the whole of a plan, whose tasks keep the settings' limits.
+		if !d.isPlan() {
+			d.caps.apply(&settings.Limits)
+		}
 		if d.adjust != nil {
 			d.adjust(&settings)
 		}
@@ -252,22 +276,20 @@ func (a *app) commitDirt(ctx context.Context, d *draft) (loop.Branch, error) {
 	return loop.Branch{Name: branch, Commit: delivered.Commit}, err
 }
 
-func (d *draft) fill(run *record.Run, state *loop.State) (err error) {
+func (d *draft) fill(run *record.Run, checkpoint *record.Checkpoint) (err error) {
 	if d.given != nil {
-		if state.Draft, err = d.given.store(run); err != nil {
-			return err
-		}
+		checkpoint.State.Draft, err = d.given.store(run)
+	} else if d.tasks != nil {
+		err = d.tasks.store(run, checkpoint)
 	}
-	if d.spec.Holdout != "" {
-		if err := os.CopyFS(run.HoldoutDir(), os.DirFS(d.spec.Holdout)); err != nil {
-			return fmt.Errorf("cannot copy the held-out tests: %w", err)
-		}
+	if err != nil {
+		return err
 	}
-	return run.SaveCheckpoint(state, d.spec.Started)
+	return cmp.Or(run.CopyHoldout(), run.SaveCheckpoint(*checkpoint))
 }
 
-func (a *app) announce(d *draft, state *loop.State) {
-	rules := state.Rules
+func (a *app) announce(d *draft, checkpoint *record.Checkpoint) {
+	rules := checkpoint.State.Rules
 	voice := func(v loop.Voice) string { return strings.TrimSuffix(v.Name+" ("+v.Family+")", " ()") }
 	who := fmt.Sprintf("coder %s, reviewer %s", voice(rules.Coder), voice(rules.Reviewer))
 	for _, challenger := range rules.Challengers {
@@ -277,8 +299,16 @@ func (a *app) announce(d *draft, state *loop.State) {
 		who += ", a second model family found on this machine"
 	}
 	a.say("Run %s from %.10s: %s.", d.spec.ID, d.spec.Base, who)
-	a.say("It stops at %d steps, %s, $%.2f or %d tokens.", rules.Limits.Steps, rules.Limits.Time, rules.Limits.Cost, rules.Limits.Tokens)
+	if checkpoint.Plan != nil {
+		a.announcePlan(checkpoint.Plan)
+	} else {
+		a.say("It stops at %s.", describeCaps(rules.Limits))
+	}
 	for _, notice := range d.spec.Notices {
 		a.say("%s", notice)
 	}
+}
+
+func describeCaps(limits loop.Limits) string {
+	return fmt.Sprintf("%d steps, %s, $%.2f or %d tokens", limits.Steps, limits.Time, limits.Cost, limits.Tokens)
 }

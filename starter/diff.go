@@ -24,15 +24,8 @@ func (a *app) diffCommand() *cobra.Command {
 			return err
 		}
 		var diff strings.Builder
-		if id != "" {
-			ws, err := site.OpenWorkspace(ctx, a.store, run.Spec)
-			if err != nil {
-				return err
-			}
-			defer func() { _ = ws.Close() }()
-			if err := ws.Diff(ctx, ws.BaseTree(), id, &diff); err != nil {
-				return err
-			}
+		if err := a.writeDiff(ctx, run, id, &diff); err != nil {
+			return err
 		}
 		result := struct {
 			Tree tree.ID `json:"tree"`
@@ -55,6 +48,9 @@ func treeAt(run *record.Run, step int) (tree.ID, error) {
 	if err != nil {
 		return "", err
 	}
+	if checkpoint.Plan != nil && step == 0 {
+		return checkpoint.Plan.Tip.Tree, nil
+	}
 	if s := &checkpoint.State; step == 0 {
 		if s.Stop == nil || s.Stop.Cause == loop.Converged {
 			return s.Trees.Current, nil
@@ -71,4 +67,30 @@ func treeAt(run *record.Run, step int) (tree.ID, error) {
 		}
 	}
 	return "", cmp.Or(err, fmt.Errorf("run %s has no judged tree at step %d", run.Spec.ID, step))
+}
+
+// writeDiff writes the change from a run's base to one of its trees, from wherever that is kept.
+func (a *app) writeDiff(ctx context.Context, run *record.Run, id tree.ID, w io.Writer) error {
+	checkpoint, err := run.Checkpoint()
+	if err != nil || id == "" {
+		return err
+	}
+	base := checkpoint.State.Trees.Base
+	if run.Spec.Fleet != nil {
+		return a.mirror(run.Spec.ID, run.Spec.Repo).Diff(ctx, base, id, w)
+	}
+	if p := checkpoint.Plan; p != nil {
+		if base = p.Base.Tree; p.TipRun == "" {
+			return nil
+		}
+		if run, err = a.store.Open(p.TipRun); err != nil {
+			return err
+		}
+	}
+	ws, err := site.OpenWorkspace(ctx, a.store, run.Spec)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = ws.Close() }()
+	return ws.Diff(ctx, base, id, w)
 }

@@ -24,6 +24,10 @@ type driveOptions struct {
 	// fresh runs have no workflow yet.
 	fresh    bool
 	decision *loop.Decision
+	// detach returns once a fleet has the run.
+	detach bool
+	// watch only follows a run that a fleet has.
+	watch bool
 	// prefix marks the lines of a run that shares the terminal.
 	prefix string
 }
@@ -32,6 +36,9 @@ type driveOptions struct {
 func (a *app) drive(ctx context.Context, run *record.Run, o driveOptions) (record.Record, error) {
 	if err := sameCluster(run); err != nil {
 		return record.Record{}, err
+	}
+	if run.Spec.Fleet != nil {
+		return a.driveFleet(ctx, run, o)
 	}
 	unlock, err := run.Lock(ctx)
 	if err != nil {
@@ -129,7 +136,7 @@ func (a *app) steerToRest(ctx context.Context, s *steering, follower *follower, 
 				return err
 			}
 		}
-		if err = s.steer(ctx, state, decision); err != nil {
+		if err = s.steer(ctx, &checkpoint, decision); err != nil {
 			return err
 		}
 		if checkpoint, err = follower.untilRest(ctx, restAfter(state)); err == nil && checkpoint.State.Next != loop.Approve {

@@ -68,11 +68,13 @@ func (a *app) driveBoard(ctx context.Context, b *board.Board, o evalOptions, fre
 }
 
 // adjustBoard applies the flags that a board takes at any time.
-func adjustBoard(b *board.Board, o evalOptions) (err error) {
-	settings := b.Settings
-	settings.Limits = settings.Limits.With(b.Limits)
-	if o.caps.apply(&settings.Limits) {
-		b.Limits = settings.Limits.ForLoop()
+func adjustBoard(b *board.Board, o evalOptions) error {
+	limits, err := o.caps.over(b.Limits)
+	if err != nil {
+		return err
+	}
+	if limits != nil {
+		b.Limits = *limits
 	}
 	if o.given("jobs") {
 		b.Jobs = o.jobs
@@ -82,9 +84,6 @@ func adjustBoard(b *board.Board, o evalOptions) (err error) {
 		if err = os.MkdirAll(b.Out, 0o755); err != nil {
 			return fmt.Errorf("--out cannot be written: %w", err)
 		}
-	}
-	if err := settings.Validate(); err != nil {
-		return err
 	}
 	return b.SaveHeader()
 }
@@ -144,7 +143,7 @@ func (a *app) workOnBoard(ctx context.Context, b *board.Board, p post) (*spend.F
 	for ; ; open = false {
 		if !open {
 			in := workflows.EvalInput{Spans: spansLeft(b), Jobs: b.Jobs}
-			if err := startWorkflow(ctx, p.Connection, b.Workflow(), b.Queue(), "Eval: "+b.Suite.Name, workflows.Eval, in); err != nil {
+			if err := startWorkflow(ctx, p.Connection, startOptions(b.Workflow(), b.Queue(), "Eval: "+b.Suite.Name), workflows.Eval, in); err != nil {
 				return nil, err
 			}
 		}

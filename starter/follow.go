@@ -22,6 +22,8 @@ type follower struct {
 	woken chan struct{}
 	// abandoned, if set, ends the wait for a run that nobody works on.
 	abandoned func() bool
+	// pull, if set, fetches the files of a run that is elsewhere.
+	pull func(context.Context) error
 
 	offset int64
 	told   int
@@ -48,13 +50,24 @@ func (f *follower) wake() {
 	}
 }
 
-const lookEvery = 250 * time.Millisecond
+const (
+	lookEvery = 250 * time.Millisecond
+	pullEvery = 2 * time.Second
+)
 
 // untilRest follows the run until it is at rest with a Seq of at least the one given.
 func (f *follower) untilRest(ctx context.Context, seq int) (record.Checkpoint, error) {
 	tick := time.NewTicker(lookEvery)
+	if f.pull != nil {
+		tick.Reset(pullEvery)
+	}
 	defer tick.Stop()
 	for {
+		if f.pull != nil {
+			if err := f.pull(ctx); err != nil {
+				return record.Checkpoint{}, err
+			}
+		}
 		abandoned := f.abandoned != nil && f.abandoned()
 		checkpoint, err := f.look()
 		if err != nil || abandoned || checkpoint.State.AtRest() && checkpoint.State.Seq >= seq {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/cast"
-	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/maturity"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/site"
@@ -43,9 +42,7 @@ func (a *app) setupToGrade(ctx context.Context, explicit string) (maturity.Setup
 	settings := spec.Settings
 	// A machine with no agent can still grade its settings.
 	roles, _ := cast.Fill(settings, os.Environ())
-	setup := maturity.Setup{Mutation: settings.Gates.Mutation, Rules: loop.Rules{
-		Limits: settings.Limits.ForLoop(), TDD: settings.TDD, Coder: roles.Coder, Reviewer: roles.Reviewer, Challengers: roles.Challengers,
-	}}
+	setup := maturity.Setup{Mutation: settings.Gates.Mutation, Rules: roles.Rules(settings)}
 	var languages []string
 	err = a.withSite(ctx, spec, func(s *site.Site) error {
 		baseline, err := s.Gates.Baseline(ctx)

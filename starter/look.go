@@ -30,7 +30,19 @@ func (a *app) runCommandFor(name, short, exampleFlags string, do func(context.Co
 	}
 }
 
+// findRun also brings a fleet run's files up to date, and finds one that was started elsewhere.
 func (a *app) findRun(ctx context.Context, args []string) (*record.Run, error) {
+	run, err := a.findStored(ctx, args)
+	switch {
+	case errors.Is(err, record.ErrNoRun) && len(args) > 0:
+		return a.adopt(ctx, args[0], err)
+	case err == nil && run.Spec.Fleet != nil:
+		return run, a.pull(ctx, run)
+	}
+	return run, err
+}
+
+func (a *app) findStored(ctx context.Context, args []string) (*record.Run, error) {
 	if len(args) > 0 {
 		return a.store.Open(args[0])
 	}
@@ -77,7 +89,8 @@ func (a *app) printStatus(rec record.Record) error {
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	return a.runCommandFor("status", "Say how a run stands", " --json", func(_ context.Context, run *record.Run) error {
+	return a.runCommandFor("status", "Say how a run stands", " --json", func(ctx context.Context, run *record.Run) error {
+		a.sayIfUnmanned(ctx, run)
 		return a.show(run, a.printStatus)
 	})
 }
@@ -100,6 +113,9 @@ func (a *app) recordCommand() *cobra.Command {
 
 func (a *app) watchCommand() *cobra.Command {
 	return a.runCommandFor("watch", "Follow a run until it stops", "", func(ctx context.Context, run *record.Run) error {
+		if run.Spec.Fleet != nil {
+			return a.seeOnFleet(ctx, run, driveOptions{watch: true})
+		}
 		follower, err := newFollower(run, view.Lines{Out: a.Err}, true)
 		if err != nil {
 			return err

@@ -23,6 +23,7 @@ import (
 
 type resumeOptions struct {
 	note, blueprint, rule string
+	task, skip            int
 	all, detach           bool
 	caps                  capFlags
 }
@@ -40,8 +41,8 @@ another process is working on takes --note, --blueprint and new caps as it goes.
 		ValidArgsFunction: a.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if o.all {
-				if len(args) > 0 || o.note != "" || o.blueprint != "" || o.rule != "" {
-					return errors.New("--all takes no id, note, blueprint or ruling: those are for one run")
+				if len(args) > 0 || o.note != "" || o.blueprint != "" || o.rule != "" || o.task != 0 || o.skip != 0 {
+					return errors.New("--all takes no id, note, blueprint, ruling or task: those are for one run")
 				}
 				return a.resumeAll(cmd.Context(), o)
 			}
@@ -61,6 +62,8 @@ another process is working on takes --note, --blueprint and new caps as it goes.
 	f.StringVar(&o.note, "note", "", "guidance for the coder and the reviewer")
 	f.StringVar(&o.blueprint, "blueprint", "", "the next version of the blueprint")
 	f.StringVar(&o.rule, "rule", "", "on a stalemate, uphold or dismiss the challenger's blockers")
+	f.IntVar(&o.task, "task", 0, "in a plan, the stuck task that the other flags are for")
+	f.IntVar(&o.skip, "skip-task", 0, "in a plan, a task to go on without")
 	o.caps.register(f)
 	return cmd
 }
@@ -70,17 +73,19 @@ func (a *app) resume(ctx context.Context, run *record.Run, o resumeOptions) erro
 	if err != nil {
 		return err
 	}
-	state := &checkpoint.State
-	decision, err := o.decision(run, state)
+	decision, err := o.decision(run, &checkpoint)
 	if err != nil {
 		return err
 	}
 	plain := decision == loop.Decision{Continue: decision.Continue}
-	if err := decision.Check(state); err != nil && plain {
+	if err := checkpoint.Check(decision); err != nil && plain {
 		// There is nothing to do but say again how it ended, and what would move it.
 		return a.show(run, a.end)
 	} else if err != nil {
 		return fmt.Errorf("run %s cannot take that: %w", run.Spec.ID, err)
+	}
+	if run.Spec.Fleet != nil {
+		return a.seeOnFleet(ctx, run, driveOptions{decision: orNil(decision), detach: o.detach})
 	}
 	if run.Live() && !plain {
 		if err := a.tell(ctx, run, decision); err != nil {
@@ -115,28 +120,49 @@ func checkHost(run *record.Run) error {
 	return cmp.Or(requireSandbox(settings), cast.Check(settings, settings.Roles.Coder, os.Environ()), cast.Check(settings, settings.Roles.Reviewer, os.Environ()))
 }
 
-func (o resumeOptions) decision(run *record.Run, state *loop.State) (decision loop.Decision, err error) {
+func (o resumeOptions) decision(run *record.Run, checkpoint *record.Checkpoint) (decision loop.Decision, err error) {
+	if err := standsAlone(run); err != nil {
+		return decision, err
+	}
+	state := &checkpoint.State
 	decision = loop.Decision{
-		Continue: state.AtRest(), Rule: loop.Rule(strings.ToLower(o.rule)),
+		Task: o.task, Skip: o.skip, Continue: state.AtRest(), Rule: loop.Rule(strings.ToLower(o.rule)),
 		Note: secret.New(os.Environ()).String(strings.TrimSpace(o.note)),
 	}
 	if decision.Rule != "" && decision.Rule != loop.Uphold && decision.Rule != loop.Dismiss {
 		return decision, fmt.Errorf("--rule is %q, and must be uphold or dismiss", o.rule)
 	}
-	settings := run.Spec.Settings
-	settings.Limits = settings.Limits.With(state.Rules.Limits)
-	if o.caps.apply(&settings.Limits) {
-		if err := settings.Validate(); err != nil {
+	limits := state.Rules.Limits
+	if checkpoint.Plan != nil && (o.task != 0 || o.blueprint != "") {
+		task, err := checkpoint.Plan.Addressee(decision)
+		if err != nil {
+			return decision, fmt.Errorf("run %s cannot take that: %w", run.Spec.ID, err)
+		}
+		if o.task != 0 {
+			limits = checkpoint.Plan.LimitsOf(task)
+		}
+		if run, err = run.Part(task); err != nil {
 			return decision, err
 		}
-		decision.Limits = new(settings.Limits.ForLoop())
 	}
-	if o.blueprint != "" {
-		if decision.Blueprint, err = revise(run, o.blueprint); err == nil && decision.Blueprint == state.Contract.Hash {
-			err = fmt.Errorf("%s is the blueprint that is already frozen: change it, or resume without it", o.blueprint)
-		}
+	if decision.Limits, err = o.caps.over(limits); err != nil || o.blueprint == "" {
+		return decision, err
+	}
+	if decision.Blueprint, err = revise(run, o.blueprint); err == nil && decision.Blueprint == state.Contract.Hash {
+		err = fmt.Errorf("%s is the blueprint that is already frozen: change it, or resume without it", o.blueprint)
+	}
+	if err == nil && run.Spec.Fleet != nil {
+		decision.BlueprintText, err = run.Blueprint(decision.Blueprint)
 	}
 	return decision, err
+}
+
+// standsAlone refuses a run that its plan steers.
+func standsAlone(run *record.Run) error {
+	if run.Spec.Part == nil {
+		return nil
+	}
+	return fmt.Errorf("run %s belongs to a plan, and is steered through it: name it as %s", run.Spec.ID, run.Spec.Address())
 }
 
 // flags repeats what was asked, for a resume in the background.
@@ -201,7 +227,7 @@ func (a *app) resumeOne(ctx context.Context, id string, o resumeOptions) (record
 	if err != nil {
 		return record.Record{}, err
 	}
-	decision, err := o.decision(run, &checkpoint.State)
+	decision, err := o.decision(run, &checkpoint)
 	if err = cmp.Or(err, checkHost(run)); err != nil {
 		return record.Record{}, fmt.Errorf("run %s: %w", id, err)
 	}

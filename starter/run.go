@@ -7,17 +7,19 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/dualring/dualring/config"
+	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
 )
 
 // runOptions are the flags of run and probe.
 type runOptions struct {
+	plan, queue                      string
+	split, fleet                     bool
+	parallel                         int
 	task, taskFile, blueprint        string
 	base, config, id, holdout        string
 	quick, yes, detach, includeDirty bool
@@ -40,7 +42,8 @@ and review until both pass on one tree. That tree becomes the branch dualring/ID
 Ctrl-C pauses the run, and "dualring resume" continues it.`
 	cmd.Example = `  dualring run "add CSV export"
   dualring run --quick "Parse must reject an empty name"
-  dualring run --blueprint task.blueprint.md --max-cost 5`
+  dualring run --blueprint task.blueprint.md --max-cost 5
+  dualring run --plan night.md --parallel 4 --max-cost 100`
 	return cmd
 }
 
@@ -65,6 +68,11 @@ func (a *app) startCommand(demand record.Demand) *cobra.Command {
 	f := cmd.Flags()
 	f.StringVar(&o.taskFile, "task-file", "", "read the task from this file")
 	f.StringVar(&o.blueprint, "blueprint", "", "use this blueprint, and skip the planner")
+	f.StringVar(&o.plan, "plan", "", "run this plan of many tasks")
+	f.BoolVar(&o.split, "split", false, "have the planner split the task into a plan")
+	f.IntVar(&o.parallel, "parallel", defaultParallel, "how many of a plan's tasks run at once")
+	f.BoolVar(&o.fleet, "fleet", false, "hand the run to workers on a Temporal cluster, which push to --repo")
+	f.StringVar(&o.queue, "queue", record.FleetQueue, "the fleet's task queue")
 	f.StringVar(&o.base, "base", "HEAD", "the commit to start from")
 	f.StringVar(&o.config, "config", "", "a settings file that wins over the user's and the repository's")
 	f.StringVar(&o.id, "id", "", "the run's name (default: made from the task)")
@@ -82,13 +90,23 @@ func (a *app) startCommand(demand record.Demand) *cobra.Command {
 	return cmd
 }
 
-const maxHorizon = 100_000
+const (
+	maxHorizon      = 100_000
+	defaultParallel = 3
+	maxParallel     = 64
+)
 
 func (o *runOptions) validate() error {
-	given := slices.DeleteFunc([]string{strings.TrimSpace(o.task), o.taskFile, o.blueprint}, func(s string) bool { return s == "" })
+	given := slices.DeleteFunc([]string{strings.TrimSpace(o.task), o.taskFile, o.blueprint, o.plan}, func(s string) bool { return s == "" })
 	switch {
 	case len(given) == 0:
-		return fmt.Errorf("there is no task: give one in quotes, or with --task-file or --blueprint")
+		return fmt.Errorf("there is no task: give one in quotes, or with --task-file, --blueprint or --plan")
+	case o.plan != "" && (len(given) > 1 || o.split), o.split && o.blueprint != "":
+		return fmt.Errorf("a plan has the tasks, and names their blueprints: give --plan alone, or --split with a task")
+	case (o.plan != "" || o.split) && (o.quick || o.fleet):
+		return fmt.Errorf("a plan runs on this machine with both rings, so it cannot go with --quick or --fleet")
+	case o.parallel < 1 || o.parallel > maxParallel:
+		return fmt.Errorf("--parallel must be from 1 to %d", maxParallel)
 	case o.taskFile != "" && strings.TrimSpace(o.task) != "":
 		return fmt.Errorf("the task is given twice: use the argument or --task-file")
 	case o.includeDirty && o.base != "HEAD":
@@ -111,46 +129,20 @@ func (o *runOptions) validate() error {
 		}
 	}
 	o.demand.Attended = o.attended == "true"
+	if _, err := o.caps.over(loop.Limits{}); err != nil {
+		return err
+	}
 	if o.id != "" {
 		return record.CheckID(o.id)
 	}
 	return nil
 }
 
-// capFlags are the --max-… flags, which win over every setting.
-type capFlags struct {
-	flags  *pflag.FlagSet
-	steps  int
-	time   time.Duration
-	cost   float64
-	tokens int64
-}
-
-func (c *capFlags) register(f *pflag.FlagSet) {
-	c.flags = f
-	f.IntVar(&c.steps, "max-steps", 0, "cap on coder turns and reviews")
-	f.DurationVar(&c.time, "max-time", 0, "cap on working time, such as 90m")
-	f.Float64Var(&c.cost, "max-cost", 0, "cap on cost, in US dollars")
-	f.Int64Var(&c.tokens, "max-tokens", 0, "cap on tokens, without cache reads")
-}
-
-// apply sets the caps that were given, and reports whether there were any.
-func (c *capFlags) apply(limits *config.Limits) (changed bool) {
-	set := func(name string, assign func()) {
-		if c.flags != nil && c.flags.Changed(name) {
-			assign()
-			changed = true
-		}
-	}
-	set("max-steps", func() { limits.Steps = c.steps })
-	set("max-time", func() { limits.Time = c.time })
-	set("max-cost", func() { limits.Cost = &c.cost })
-	set("max-tokens", func() { limits.Tokens = c.tokens })
-	return changed
-}
-
 // start makes a new run and sees it through.
 func (a *app) start(ctx context.Context, o runOptions) error {
+	if o.fleet {
+		return a.startOnFleet(ctx, o)
+	}
 	run, err := a.create(ctx, o)
 	if err != nil {
 		return err

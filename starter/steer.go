@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/dualring/dualring/internal/cluster"
+	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/workflows"
@@ -20,6 +21,9 @@ import (
 
 // taskTimeout is how long a workflow task that was open at a crash holds up the next worker.
 const taskTimeout = 3 * time.Second
+
+// repoMemo lets a fleet run be found from anywhere by its id.
+const repoMemo = "repository"
 
 // steering is the client's side of one run's workflow.
 type steering struct {
@@ -31,34 +35,47 @@ type steering struct {
 
 // steer gets the run moving, with a person's decision if there is one. A run that has no open
 // workflow, because it ended or the engine's history is gone, starts one from its checkpoint.
-func (s *steering) steer(ctx context.Context, state *loop.State, decision *loop.Decision) error {
+func (s *steering) steer(ctx context.Context, checkpoint *record.Checkpoint, decision *loop.Decision) error {
+	id, state := s.run.Spec.ID, &checkpoint.State
 	if s.open && state.AtRest() {
 		if err := s.confirm(ctx, state); err != nil {
 			return err
 		}
 	}
 	switch {
+	case !s.open && checkpoint.Plan != nil:
+		return s.start(ctx, workflows.Plan, workflows.PlanInput{Run: id, State: *state, Plan: *checkpoint.Plan, Decision: decision})
 	case !s.open:
-		return s.start(ctx, workflows.RunInput{Run: s.run.Spec.ID, State: *state, Decision: decision})
+		return s.start(ctx, workflows.Run, workflows.RunInput{Run: id, State: *state, Decision: decision, Order: s.run.Spec.Fleet})
 	case decision != nil:
 		return s.decide(ctx, *decision)
 	}
 	return nil
 }
 
-func (s *steering) start(ctx context.Context, in workflows.RunInput) error {
+func (s *steering) start(ctx context.Context, workflow, in any) error {
 	spec := s.run.Spec
-	err := startWorkflow(ctx, s.Connection, spec.ID, spec.Queue(), spec.Title(), workflows.Run, in)
+	options := startOptions(spec.ID, spec.Queue(), spec.Title())
+	if s.HasAttributes(ctx, workflows.RepoAttribute.GetName(), workflows.PhaseAttribute.GetName(), workflows.OutcomeAttribute.GetName()) {
+		options.TypedSearchAttributes = temporal.NewSearchAttributes(workflows.RepoAttribute.ValueSet(finding.Clip(spec.Repo, 250)))
+	}
+	if spec.Fleet != nil {
+		options.Memo, options.WorkflowTaskTimeout = map[string]any{repoMemo: spec.Repo}, 0
+	}
+	err := startWorkflow(ctx, s.Connection, options, workflow, in)
 	s.open = err == nil
 	return err
 }
 
-func startWorkflow(ctx context.Context, s *cluster.Connection, id, queue, title string, workflow, in any) error {
-	options := client.StartWorkflowOptions{
+func startOptions(id, queue, title string) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{
 		ID: id, TaskQueue: queue, WorkflowTaskTimeout: taskTimeout,
 		StaticSummary:                            workflows.Summary(title),
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
 	}
+}
+
+func startWorkflow(ctx context.Context, s *cluster.Connection, options client.StartWorkflowOptions, workflow, in any) error {
 	if s.Embedded() {
 		// The state directory owns its engine's ids, so what is still open under this one was cleaned away.
 		options.WorkflowIDConflictPolicy = enums.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING
@@ -68,7 +85,7 @@ func startWorkflow(ctx context.Context, s *cluster.Connection, id, queue, title 
 		return err
 	})
 	if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
-		return fmt.Errorf("the cluster already has an open run named %s: start again with another --id", id)
+		return fmt.Errorf("the cluster already has an open run named %s: start again with another --id", options.ID)
 	}
 	return err
 }

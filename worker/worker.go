@@ -30,12 +30,7 @@ func Start(c client.Client, queue string, host activities.Host) (*Worker, error)
 }
 
 func poll(c client.Client, queue string, acts any, closeActivities func() error) (*Worker, error) {
-	poller := worker.New(c, queue, worker.Options{
-		MaxHeartbeatThrottleInterval: activities.HeartbeatEvery,
-		StickyScheduleToStartTimeout: time.Second,
-		// The workflow never blocks, but a busy or sleeping machine can make it look so.
-		DeadlockDetectionTimeout: time.Minute,
-	})
+	poller := worker.New(c, queue, options())
 	workflows.Register(poller)
 	poller.RegisterActivity(acts)
 	if err := poller.Start(); err != nil {
@@ -48,4 +43,13 @@ func poll(c client.Client, queue string, acts any, closeActivities func() error)
 func (w *Worker) Stop() error {
 	w.poller.Stop()
 	return w.close()
+}
+
+func options() worker.Options {
+	return worker.Options{
+		MaxHeartbeatThrottleInterval: activities.HeartbeatEvery,
+		StickyScheduleToStartTimeout: time.Second,
+		// The workflow never blocks, but a busy or sleeping machine can make it look so.
+		DeadlockDetectionTimeout: time.Minute,
+	}
 }

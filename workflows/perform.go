@@ -15,6 +15,23 @@ import (
 
 // perform does the pending action, and returns what became of it.
 func (r *run) perform(ctx workflow.Context) loop.Event {
+	if r.state.Next == loop.Wait {
+		// Only a cancellation ends it early, and then nobody takes the event.
+		_ = workflow.NewTimerWithOptions(ctx, r.state.WaitUntil.Sub(workflow.Now(ctx)), workflow.TimerOptions{Summary: "Wait for the provider"}).Get(ctx, nil)
+		return loop.Waited{}
+	}
+	var event loop.Event
+	err := r.onHost(ctx, func(ctx workflow.Context) (err error) {
+		event, err = r.act(ctx)
+		return err
+	})
+	if err != nil {
+		return faulted(err)
+	}
+	return event
+}
+
+func (r *run) act(ctx workflow.Context) (loop.Event, error) {
 	var a *activities.Activities
 	s := r.state
 	ref := activities.Ref{Run: r.id, Seq: s.Seq}
@@ -39,10 +56,6 @@ func (r *run) perform(ctx workflow.Context) loop.Event {
 	case loop.Restore:
 		in := activities.RestoreInput{Ref: ref, From: s.Trees.Current, To: s.Trees.Restore}
 		return execute[loop.Restored](ctx, r.because("Go back to tree "+in.To.Short()), a.Restore, in)
-	case loop.Wait:
-		// Only a cancellation ends it early, and then nobody takes the event.
-		_ = workflow.NewTimerWithOptions(ctx, s.WaitUntil.Sub(workflow.Now(ctx)), workflow.TimerOptions{Summary: "Wait for the provider"}).Get(ctx, nil)
-		return loop.Waited{}
 	case loop.Halt:
 		return execute[loop.Halted](ctx, "Stop the agent", a.Halt, activities.HaltInput{Ref: ref, Interrupted: s.Interrupted})
 	case loop.Deliver:
@@ -50,7 +63,7 @@ func (r *run) perform(ctx workflow.Context) loop.Event {
 			Ref: ref, Goal: activities.GoalOf(s), Trees: s.Trees, Stop: *s.Stop, Branch: s.Branch, Wip: s.Wip, Guidance: s.Memory.Guidance,
 		})
 	}
-	return loop.Faulted{Message: fmt.Sprintf("the action %q is unknown", s.Next)}
+	return nil, fmt.Errorf("the action %q is unknown", s.Next)
 }
 
 func (r *run) because(title string) string {
@@ -69,7 +82,7 @@ func (r *run) terms(calls int) activities.Terms {
 }
 
 // askPanel asks every open seat at once.
-func (r *run) askPanel(ctx workflow.Context) loop.Event {
+func (r *run) askPanel(ctx workflow.Context) (loop.Event, error) {
 	var a *activities.Activities
 	s := r.state
 	activity := a.Review
@@ -93,29 +106,31 @@ func (r *run) askPanel(ctx workflow.Context) loop.Event {
 	reviewed := loop.Reviewed{Answers: make([]loop.Answer, len(asked))}
 	for i, future := range asked {
 		if err := future.Get(ctx, &reviewed.Answers[i]); err != nil {
-			return faulted(err)
+			return nil, err
 		}
 	}
-	return reviewed
+	return reviewed, nil
 }
 
 // start schedules an activity. The activity keeps its own time limits and its work outlives any one
 // attempt, so an attempt that times out costs nothing, and is retried without end.
 func start(ctx workflow.Context, title string, activity, input any) workflow.Future {
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+	options := workflow.ActivityOptions{
 		Summary:             Summary(title),
 		StartToCloseTimeout: 30 * 24 * time.Hour,
 		HeartbeatTimeout:    5 * activities.HeartbeatEvery,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 10 * time.Millisecond, MaximumInterval: 250 * time.Millisecond},
-	}), activity, input)
+	}
+	if host, ok := ctx.Value(hostKey{}).(string); ok {
+		options.TaskQueue, options.ScheduleToStartTimeout = host, hostPatience
+	}
+	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activity, input)
 }
 
-func execute[E loop.Event](ctx workflow.Context, title string, activity, input any) loop.Event {
+func execute[E loop.Event](ctx workflow.Context, title string, activity, input any) (loop.Event, error) {
 	var event E
-	if err := start(ctx, title, activity, input).Get(ctx, &event); err != nil {
-		return faulted(err)
-	}
-	return event
+	err := start(ctx, title, activity, input).Get(ctx, &event)
+	return event, err
 }
 
 func faulted(err error) loop.Faulted {

@@ -7,4 +7,5 @@ type Registry interface{ RegisterWorkflow(workflow any) }
 func Register(registry Registry) {
 	registry.RegisterWorkflow(Run)
 	registry.RegisterWorkflow(Eval)
+	registry.RegisterWorkflow(Plan)
 }

@@ -72,6 +72,14 @@ type Cast struct {
 	Found bool
 }
 
+// Rules are the loop's rules for this cast under the settings.
+func (c Cast) Rules(settings config.Settings) loop.Rules {
+	return loop.Rules{
+		Limits: settings.Limits.ForLoop(), TDD: settings.TDD, Refactor: settings.Refactor,
+		Coder: c.Coder, Reviewer: c.Reviewer, Challengers: c.Challengers,
+	}
+}
+
 var errNoAgent = errors.New("no coding agent was found on PATH: install claude, codex, gemini or opencode, or name your own program under \"agents\" and \"roles\" in " + config.UserFile())
 
 // Fill gives every role an agent, and checks that they can be called. A challenger need not be

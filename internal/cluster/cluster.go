@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
@@ -142,3 +145,14 @@ func (l sdkLogger) Debug(message string, pairs ...any) { l.log.Debugw(message, p
 func (l sdkLogger) Info(message string, pairs ...any)  { l.log.Infow(message, pairs...) }
 func (l sdkLogger) Warn(message string, pairs ...any)  { l.log.Warnw(message, pairs...) }
 func (l sdkLogger) Error(message string, pairs ...any) { l.log.Errorw(message, pairs...) }
+
+// HasAttributes reports whether workflows here may carry the named search attributes.
+func (c *Connection) HasAttributes(ctx context.Context, names ...string) bool {
+	if c.Embedded() {
+		return true
+	}
+	listed, err := c.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: c.Namespace})
+	return err == nil && !slices.ContainsFunc(names, func(name string) bool {
+		return listed.GetCustomAttributes()[name] != enums.INDEXED_VALUE_TYPE_KEYWORD
+	})
+}

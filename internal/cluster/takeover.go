@@ -33,6 +33,11 @@ func (c *Connection) TakeOver(ctx context.Context, id, queue string) (open bool,
 			_ = c.CompleteActivityByID(ctx, c.Namespace, id, info.GetExecution().GetRunId(), pending.GetActivityId(), nil, orphaned)
 		}
 	}
+	for _, child := range described.GetPendingChildren() {
+		if _, err := c.TakeOver(ctx, child.GetWorkflowId(), queue); err != nil {
+			return false, err
+		}
+	}
 	return true, nil
 }
 

@@ -3,6 +3,7 @@ package loop
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dualring/dualring/internal/finding"
 )
@@ -88,10 +89,12 @@ func (m *machine) degrade(stalled string, findings []finding.Finding) {
 }
 
 func (m *machine) fire(action BreakerAction, reason string) {
-	m.tell(Note{
-		Kind: NoteBreaker, Text: fmt.Sprintf("%s: %s", action, reason),
-		Breaker: &Breaker{Action: action, Reason: reason, AtIteration: m.Steps.Total(), At: m.now},
-	})
+	m.tell(BreakerNote(action, reason, m.Steps.Total(), m.now))
+}
+
+// BreakerNote tells of a breaker that fired.
+func BreakerNote(action BreakerAction, reason string, step int, at time.Time) Note {
+	return Note{Kind: NoteBreaker, Text: fmt.Sprintf("%s: %s", action, reason), Breaker: &Breaker{action, reason, step, at}}
 }
 
 // Tally is how often one failure was seen in the whole run.

@@ -31,10 +31,15 @@ type Decision struct {
 	Note     string `json:"note,omitempty"`
 	// Blueprint is the hash of the next version.
 	Blueprint string `json:"blueprint,omitempty"`
-	Rule      Rule   `json:"rule,omitempty"`
+	// BlueprintText comes with it for a fleet's workers, which cannot read the sender's disk.
+	BlueprintText string `json:"blueprint_text,omitempty"`
+	Rule          Rule   `json:"rule,omitempty"`
 	// Limits replaces the run's limits.
 	Limits *Limits `json:"limits,omitempty"`
-	// Unattended marks a draft that froze because nobody was there to ask.
+	// Task and Skip are for a plan: the task that the rest is about, and a task to go on without.
+	Task int `json:"task,omitempty"`
+	Skip int `json:"skip,omitempty"`
+	// Unattended marks what no person chose: a draft that froze unasked, or a plan continuing its task.
 	Unattended bool `json:"unattended,omitempty"`
 }
 
@@ -49,8 +54,12 @@ func (d Decision) Check(s *State) error {
 		return errors.New("it has already ended")
 	case d.Cancel:
 		return nil
+	case s.Seq == 0:
+		return errors.New("no worker has taken it yet")
 	case len(d.Note) > MaxNote:
 		return fmt.Errorf("the note has %d bytes, and the limit is %d: put the rest in a revised blueprint", len(d.Note), MaxNote)
+	case d.Task != 0 || d.Skip != 0:
+		return errors.New("it is not a plan, so it has no tasks")
 	case d.Rule != "" && stop.Reason != ReasonStalemate:
 		return errors.New("it has no stalemate to rule on")
 	case stop.Cause == Converged && !s.AtRest() && (d.Note != "" || d.Blueprint != ""):
@@ -84,14 +93,14 @@ func (d Decision) apply(m *machine) {
 		m.cancel(d)
 		return
 	}
-	if text := d.describe(m.State); text != "" {
+	if text := d.Describe(m.State); text != "" {
 		m.tell(Note{Kind: NotePerson, Text: text, Decision: &d})
 	}
 	if d.Limits != nil {
 		m.Rules.Limits = *d.Limits
 	}
 	if d.Note != "" {
-		m.Memory.Guidance = last(append(m.Memory.Guidance, d.Note), guidanceKept)
+		m.Memory.Guide(d.Note)
 		m.Unheard = d.Rule != Dismiss
 	}
 	if d.Blueprint != "" {
@@ -148,8 +157,15 @@ func (m *machine) resume(d Decision) {
 	}
 }
 
-func (d Decision) describe(s *State) string {
+// Describe says what a person did, or returns "" where no person decided anything.
+func (d Decision) Describe(s *State) string {
 	var parts []string
+	if d.Skip != 0 {
+		parts = append(parts, fmt.Sprintf("skipped task %d", d.Skip))
+	}
+	if d.Task != 0 {
+		parts = append(parts, fmt.Sprintf("took up task %d", d.Task))
+	}
 	if d.Blueprint != "" {
 		parts = append(parts, "supplied a blueprint")
 	}
@@ -159,7 +175,7 @@ func (d Decision) describe(s *State) string {
 	if d.Rule != "" {
 		parts = append(parts, fmt.Sprintf("ruled to %s the challenger's blockers", d.Rule))
 	}
-	if d.Limits != nil {
+	if d.Limits != nil && d.Task == 0 && !d.Unattended {
 		after := *s
 		after.Rules.Limits = *d.Limits
 		for i, gauge := range after.Gauges() {

@@ -25,6 +25,10 @@ type Spent struct {
 type Prepared struct {
 	Spent
 	Base tree.ID `json:"base"`
+	// Merged is the tree that a merge starts from, with Conflicts still marked in it.
+	Merged    tree.ID           `json:"merged,omitempty"`
+	Conflicts []finding.Finding `json:"conflicts,omitempty"`
+	Origin    tree.ID           `json:"origin,omitempty"`
 	// Summary says what the gates found on the base.
 	Summary string `json:"summary"`
 	// Broken says why no run could succeed here.

@@ -33,7 +33,7 @@ func (e Coded) apply(m *machine) {
 	m.Steps.Inner++
 	m.Inner.Turns++
 	m.Inner.Blocked = e.Blocked
-	m.Memory.Expected = nil
+	m.Memory.Expected, m.Memory.Conflicts = nil, nil
 	m.mapTests(e.Tests)
 	text := fmt.Sprintf("the coder finished a %s turn", m.Phase)
 	if e.Blocked != "" {
@@ -45,7 +45,7 @@ func (e Coded) apply(m *machine) {
 
 // mapTests takes the coder's mapping, unless RED has frozen it.
 func (m *machine) mapTests(tests map[string][]string) {
-	if m.Phase != PhaseRed && m.Proof == ProofRed {
+	if m.Phase != PhaseRed && m.Proof == ProofRed || m.Rules.Part == PartMerge {
 		return
 	}
 	for _, id := range m.Contract.Rated {
@@ -104,6 +104,11 @@ func (e Judged) apply(m *machine) {
 		m.Trees.Green = e.Tree
 		m.tell(Note{Kind: NoteGates, Text: "the gates are green", Tree: e.Tree, Score: &e.Score})
 		m.fold()
+		if m.Rules.Part == PartMerge && m.Steps.Inner == 0 && m.Trees.Current == m.Trees.Merged {
+			// Both sides were reviewed, and the review of the whole plan is still to come.
+			m.passed()
+			return
+		}
 		m.ask(PurposeReview, m.Rules.Reviewer)
 	}
 }

@@ -1,7 +1,9 @@
 package loop
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -27,6 +29,21 @@ func DefaultLimits() Limits {
 	}
 }
 
+// Caps are those that a person asks for. A zero one is left as it is.
+type Caps struct {
+	Steps  int           `json:"steps,omitempty"`
+	Time   time.Duration `json:"time,omitempty"`
+	Cost   float64       `json:"cost,omitempty"`
+	Tokens int64         `json:"tokens,omitempty"`
+}
+
+// Over returns the limits with these caps.
+func (c Caps) Over(l Limits) Limits {
+	l.Steps, l.Time, l.Tokens = cmp.Or(c.Steps, l.Steps), cmp.Or(c.Time, l.Time), cmp.Or(c.Tokens, l.Tokens)
+	l.Cost, l.CapNotional = cmp.Or(c.Cost, l.Cost), l.CapNotional || c.Cost > 0
+	return l
+}
+
 // Allowance is what an agent call may still use before it is stopped. Zero is no limit.
 type Allowance struct {
 	Time        time.Duration `json:"time,omitempty"`
@@ -43,19 +60,12 @@ func (s *State) Allowance(calls int) Allowance {
 		left.Time = max(limits.Time-s.Worked, 1)
 	}
 	if limits.Cost > 0 {
-		left.Cost = max(limits.Cost-s.cappedCost(), 1e-9) / float64(calls)
+		left.Cost = max(limits.Cost-s.Usage.Billed(limits.CapNotional), 1e-9) / float64(calls)
 	}
 	if limits.Tokens > 0 {
 		left.Tokens = max((limits.Tokens-s.Usage.Tokens())/int64(calls), 1)
 	}
 	return left
-}
-
-func (s *State) cappedCost() float64 {
-	if s.Rules.Limits.CapNotional {
-		return s.Usage.CostUSD
-	}
-	return s.Usage.CostUSD - s.Usage.NotionalUSD
 }
 
 // Gauge is one cap and how much of it is used.
@@ -65,6 +75,21 @@ type Gauge struct {
 	// Share is the part that is used, and zero where there is no cap.
 	Share float64
 	Text  string
+}
+
+// Cause is how a run ends when this cap is reached. Only steps measure capability.
+func (g Gauge) Cause() Cause {
+	if g.Name == "steps" {
+		return StepCapped
+	}
+	return ResourceCapped
+}
+
+// Fullest is the cap of which most is used.
+func (s *State) Fullest() Gauge { return fullest(s.Gauges()) }
+
+func fullest(gauges []Gauge) Gauge {
+	return slices.MaxFunc(gauges, func(a, b Gauge) int { return cmp.Compare(a.Share, b.Share) })
 }
 
 // Gauges lists the four caps.
@@ -81,7 +106,7 @@ func (s *State) Gauges() []Gauge {
 	return []Gauge{
 		gauge("steps", float64(s.Steps.Total()), float64(limits.Steps), count),
 		gauge("time", float64(s.Worked), float64(limits.Time), func(n float64) string { return time.Duration(n).Round(time.Second).String() }),
-		gauge("cost", s.cappedCost(), limits.Cost, func(n float64) string { return fmt.Sprintf("$%.2f", n) }),
+		gauge("cost", s.Usage.Billed(limits.CapNotional), limits.Cost, func(n float64) string { return fmt.Sprintf("$%.2f", n) }),
 		gauge("tokens", float64(s.Usage.Tokens()), float64(limits.Tokens), count),
 	}
 }
@@ -98,9 +123,6 @@ func (s *State) Past(share float64) (Gauge, bool) {
 
 // Exhausted reports whether a call that has spent this much must stop.
 func (a Allowance) Exhausted(spent Spent) bool {
-	cost := spent.Usage.CostUSD
-	if !a.CapNotional {
-		cost -= spent.Usage.NotionalUSD
-	}
+	cost := spent.Usage.Billed(a.CapNotional)
 	return a.Time > 0 && spent.Worked >= a.Time || a.Cost > 0 && cost >= a.Cost || a.Tokens > 0 && spent.Usage.Tokens() >= a.Tokens
 }

@@ -29,11 +29,18 @@ type Memory struct {
 	Revised bool `json:"revised,omitempty"`
 	// Expected is how the mapped tests fail before the first turn.
 	Expected []finding.Finding `json:"expected,omitempty"`
+	// Conflicts are those that a merge starts with.
+	Conflicts []finding.Finding `json:"conflicts,omitempty"`
 	// Feedback is the last review's findings, and Advice the last escalation's.
 	Feedback []finding.Finding `json:"feedback,omitempty"`
 	Advice   []finding.Finding `json:"advice,omitempty"`
 	Rollback *Rollback         `json:"rollback,omitempty"`
 	Attempts []Attempt         `json:"attempts,omitempty"`
+}
+
+// Guide adds a person's note.
+func (memory *Memory) Guide(note string) {
+	memory.Guidance = last(append(memory.Guidance, note), guidanceKept)
 }
 
 func (memory *Memory) remember(attempt Attempt) {

@@ -24,6 +24,7 @@ const (
 	NoteRefactor  NoteKind = "refactor"
 	NoteRetry     NoteKind = "retry"
 	NotePerson    NoteKind = "person"
+	NoteTask      NoteKind = "task"
 	NoteDelivery  NoteKind = "delivery"
 )
 

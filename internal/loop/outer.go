@@ -191,6 +191,9 @@ func (m *machine) rollBack(review Review) {
 	if m.Outer.PartRestored {
 		target = m.Trees.Part
 	}
+	if m.Rules.Part == PartMerge {
+		target = m.Trees.Merged
+	}
 	m.Trees.Restore = target
 	m.Memory = Memory{Guidance: m.Memory.Guidance, Feedback: review.objections(), Rollback: &Rollback{
 		From: m.Trees.Current, To: target, AtIteration: m.Steps.Total(), At: m.now,

@@ -5,6 +5,7 @@
 package loop
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/dualring/dualring/internal/blueprint"
@@ -44,6 +45,22 @@ const (
 	Deliver  Action = "deliver"  // Delivered
 	Await    Action = "await"    // Decision
 	End      Action = "end"      // none, though a Decision can reopen a converged or capped run
+	// Coordinate is a plan's one action: package plan decides its steps.
+	Coordinate Action = "coordinate"
+)
+
+// Part is a run's place in a plan, or "" for a run that stands alone.
+type Part string
+
+// The parts.
+const (
+	// PartSplit only has the planner write the plan.
+	PartSplit Part = "split"
+	PartTask  Part = "task"
+	// PartMerge starts from a task's result, merged. It needs a review only if it needs a coder.
+	PartMerge Part = "merge"
+	// PartWhole starts from all of the tasks, and is reviewed against the plan's own base.
+	PartWhole Part = "whole"
 )
 
 // Voice is an agent in a role.
@@ -58,6 +75,7 @@ type Rules struct {
 	TDD      bool   `json:"tdd"`
 	Refactor bool   `json:"refactor"`
 	Quick    bool   `json:"quick,omitempty"`
+	Part     Part   `json:"part,omitempty"`
 	// Approve has a person accept the planner's blueprint before it freezes.
 	Approve     bool    `json:"approve,omitempty"`
 	Coder       Voice   `json:"coder"`
@@ -89,12 +107,17 @@ const (
 	ProofQuick    Proof = "quick"          // a test written with the fix fails without it
 	ProofPreserve Proof = "preserve"       // all that passed still passes
 	ProofTests    Proof = "tests-only"     // product code is frozen, and the new tests are measured
+	ProofParts    Proof = "parts"          // each task of a plan was proven in a run of its own
 	ProofNone     Proof = "tdd-off"
 )
 
 // Trees are the snapshots that matter to the loop.
 type Trees struct {
 	Base tree.ID `json:"base"`
+	// Origin is, for the review of a whole plan, the plan's base.
+	Origin tree.ID `json:"origin,omitempty"`
+	// Merged is the tree that a merge started from.
+	Merged tree.ID `json:"merged,omitempty"`
 	// Current is the latest snapshot of the coder's folder.
 	Current tree.ID `json:"current"`
 	// Frozen holds the frozen tests: the base, or the RED tree.
@@ -186,12 +209,7 @@ func Start(rules Rules, blueprintHash string) State {
 func (s *State) AtRest() bool { return s.Next == Await || s.Next == End || s.Next == Approve }
 
 // Start is the tree that this stretch of work began from, and which it must change.
-func (t Trees) Start() tree.ID {
-	if t.Shipped != "" {
-		return t.Shipped
-	}
-	return t.Base
-}
+func (t Trees) Start() tree.ID { return cmp.Or(t.Shipped, t.Origin, t.Base) }
 
 // Score is how far a tree got through the gates.
 type Score struct {

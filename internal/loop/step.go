@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -82,7 +83,13 @@ func (e Prepared) apply(m *machine) {
 		m.do(End)
 		return
 	}
-	m.Trees = Trees{Base: e.Base, Current: e.Base, Frozen: e.Base}
+	if e.Merged == e.Base && len(e.Conflicts) == 0 {
+		m.Stop = &Stop{Cause: Refused, Reason: ReasonEmpty, Diagnosis: "Other tasks had already made the same change."}
+		m.do(End)
+		return
+	}
+	m.Trees = Trees{Base: e.Base, Origin: e.Origin, Merged: e.Merged, Current: cmp.Or(e.Merged, e.Base), Frozen: e.Base}
+	m.Memory.Conflicts = e.Conflicts
 	m.say(NoteBaseline, "%s", e.Summary)
 	m.Phase = PhasePlan
 	m.call(Plan)
@@ -95,6 +102,11 @@ func (e Planned) apply(m *machine) {
 		return
 	}
 	m.Retry, m.Draft = Retry{}, e.Hash
+	if m.Rules.Part == PartSplit {
+		m.Stop = &Stop{Cause: Converged}
+		m.do(End)
+		return
+	}
 	m.say(NoteBlueprint, "the planner wrote the blueprint")
 	if m.Rules.Approve {
 		m.do(Approve)
@@ -109,7 +121,7 @@ func (e Frozen) apply(m *machine) {
 	m.Contract, m.Draft, m.Proof = e.Contract, "", m.proofFor(e.Contract)
 	m.Trees.Green, m.Trees.Passed, m.Trees.Part = "", "", ""
 	m.Outer, m.Retry = Outer{}, Retry{}
-	m.Memory = Memory{Guidance: m.Memory.Guidance, Expected: e.Failing, Revised: earlier.Hash != ""}
+	m.Memory = Memory{Guidance: m.Memory.Guidance, Expected: e.Failing, Revised: earlier.Hash != "", Conflicts: m.Memory.Conflicts}
 	m.tell(Note{Kind: NoteBlueprint, Contract: &e.Contract,
 		Text: fmt.Sprintf("blueprint %s frozen (%s): %s", e.Contract.Version, e.Contract.Kind, m.Proof.Describe())})
 	if m.Proof == ProofRed && !redStands {
@@ -118,11 +130,17 @@ func (e Frozen) apply(m *machine) {
 	} else {
 		m.enter(PhaseGreen)
 	}
+	if m.Proof == ProofParts && earlier.Hash == "" && len(m.Memory.Conflicts) == 0 {
+		m.do(Judge)
+		return
+	}
 	m.call(Code)
 }
 
 func (m *machine) proofFor(contract Contract) Proof {
 	switch {
+	case m.Rules.Part == PartMerge || m.Rules.Part == PartWhole:
+		return ProofParts
 	case contract.Kind == blueprint.Tests:
 		return ProofTests
 	case !m.Rules.TDD:
@@ -145,6 +163,7 @@ func (p Proof) Describe() string {
 		ProofQuick:    "a test written with the fix must fail without it",
 		ProofPreserve: "all that passed must still pass",
 		ProofTests:    "product code is frozen, and the new tests are measured",
+		ProofParts:    "the tasks' own tests, and all that passed, must still pass",
 		ProofNone:     "TDD is off, so no test has to fail first",
 	}[p]
 }
@@ -226,7 +245,8 @@ func (m *machine) retry(who string, failure spend.Failure, again Action) {
 	}
 	switch failure.Class {
 	case spend.Capped:
-		m.terminate(m.fullestResource(), again)
+		// Steps never stop an agent in mid-turn.
+		m.terminate(fullest(m.Gauges()[1:]), again)
 	case spend.Fatal:
 		m.suspend(ReasonAgent, again, fmt.Sprintf("The %s cannot run: %s", who, failure.Message), failure.Cure)
 	case spend.RateLimited:

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +32,9 @@ const (
 	ReasonStalemate   Reason = "stalemate"
 	ReasonAgent       Reason = "agent"
 	ReasonEnvironment Reason = "environment"
+	// ReasonTasks is a plan's, and ReasonEmpty that of a merge that brings nothing new.
+	ReasonTasks Reason = "tasks"
+	ReasonEmpty Reason = "empty"
 )
 
 // Stop is how a run ended or was suspended.
@@ -60,10 +62,7 @@ func (m *machine) terminate(gauge Gauge, resume Action) {
 		return
 	}
 	m.fire(HardTerminate, what)
-	stop := Stop{Cause: ResourceCapped, Reason: Reason(gauge.Name), Diagnosis: "The run stopped because " + what + ".", Resume: resume}
-	if gauge.Name == "steps" {
-		stop.Cause = StepCapped
-	}
+	stop := Stop{Cause: gauge.Cause(), Reason: Reason(gauge.Name), Diagnosis: "The run stopped because " + what + ".", Resume: resume}
 	if open := m.openFindings(); open != "" {
 		stop.Diagnosis += " Still open: " + open
 	}
@@ -78,11 +77,6 @@ func (m *machine) openFindings() string {
 		return firstOf(m.Memory.Feedback)
 	}
 	return ""
-}
-
-// fullestResource is the cap that stopped an agent in mid-turn. Steps never do.
-func (m *machine) fullestResource() Gauge {
-	return slices.MaxFunc(m.Gauges()[1:], func(a, b Gauge) int { return int((a.Share - b.Share) * 1e6) })
 }
 
 // stop keeps whatever is in the coder's folder, and delivers the best of it, before coming to rest.
@@ -155,6 +149,6 @@ func (a Action) Describe() string {
 		Prepare: "prepare the workspace and run the baseline", Plan: "run the planner", Approve: "wait for approval",
 		Freeze: "freeze the blueprint", Code: "run the coder", Snapshot: "take a snapshot", Judge: "run the gates",
 		Ask: "run the review", Restore: "restore a snapshot", Wait: "wait", Halt: "stop the agent",
-		Deliver: "deliver the branch", Await: "wait for a person", End: "end",
+		Deliver: "deliver the branch", Await: "wait for a person", End: "end", Coordinate: "see the plan's tasks through",
 	}[a]
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plan"
 )
 
 // Placeholder stands for the reason in the coder's example of giving up, so that an agent which
@@ -52,10 +53,26 @@ type Planner struct {
 	Guidance  []string
 	Baseline  string
 	Complaint string
+	// Part chooses the answer: a plan for the split, and otherwise a blueprint.
+	Part loop.Part
 }
 
 // Render returns the prompt.
-func (p Planner) Render() (string, error) { return render("planner.md", p) }
+func (p Planner) Render() (string, error) {
+	if p.Part == loop.PartSplit {
+		return render("split.md", p)
+	}
+	return render("planner.md", p)
+}
+
+// PlanTask is the request of one task of a plan.
+type PlanTask struct {
+	Plan *plan.Document
+	Task *plan.Section
+}
+
+// Render returns the request.
+func (t PlanTask) Render() (string, error) { return render("task.md", t) }
 
 // Goal is the frozen blueprint as both coder and reviewer see it.
 type Goal struct {

@@ -64,13 +64,19 @@ func verify(rec *Record, notes []loop.Note, judgment Judgment) Verification {
 }
 
 func assess(rec *Record, s *loop.State, notes []loop.Note) Assessment {
-	a := Assessment{TerminalCause: string(NonTerminal), CaveatsAddressed: []string{}, HumanConfirmRequired: true}
-	if c := cause(s); c != "" && c != loop.Refused {
-		a.TerminalCause = string(c)
-	}
+	var a Assessment
 	a.ContextRotDefended, a.Evidence.ContextRot = foldingHeld(notes)
 	a.ErrorCompoundingDefended, a.Evidence.ErrorCompounding = gatesHeld(rec, notes)
 	a.GoalDriftDefended, a.Evidence.GoalDrift = blueprintHeld(rec, notes)
+	return a.conclude(rec, s)
+}
+
+// conclude fills in all that follows from the three defences.
+func (a Assessment) conclude(rec *Record, s *loop.State) Assessment {
+	a.TerminalCause, a.CaveatsAddressed, a.HumanConfirmRequired = string(NonTerminal), []string{}, true
+	if c := cause(s); c != "" && c != loop.Refused {
+		a.TerminalCause = string(c)
+	}
 	d := rec.Task
 	a.IsProbe = d.CodebaseNovelty == "novel" && d.RequirementClarity == "fuzzy" && d.Difficulty == "high" && !d.Attended && len(rec.Interventions) == 0
 	a.HorizonMet = d.TargetHorizonSteps > 0 && rec.Steps.Total >= d.TargetHorizonSteps

@@ -28,9 +28,20 @@ func (r Record) Why() string {
 
 const nextMark = "\nNext: "
 
-func diagnose(summary Summary, s *loop.State) (string, []Suggestion) {
+// Address is how resume names the run: a plan's own runs are steered through the plan.
+func (s Spec) Address() string {
+	switch {
+	case s.Part == nil:
+		return s.ID
+	case s.Part.Number == 0:
+		return s.Part.Plan
+	}
+	return fmt.Sprintf("%s --task %d", s.Part.Plan, s.Part.Number)
+}
+
+func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) {
 	resume := func(flags, purpose string) Suggestion {
-		return Suggestion{strings.TrimSpace(fmt.Sprintf("dualring resume %s %s", summary.RunID, flags)), purpose}
+		return Suggestion{strings.TrimSpace(fmt.Sprintf("dualring resume %s %s", spec.Address(), flags)), purpose}
 	}
 	look := Suggestion{"dualring diff " + summary.RunID, "see the work"}
 	var why string
@@ -51,6 +62,8 @@ func diagnose(summary Summary, s *loop.State) (string, []Suggestion) {
 			loop.ReasonStuck:       {resume(`--note "…"`, "give guidance"), resume("--blueprint FILE", "revise the blueprint")},
 			loop.ReasonBlueprint:   {resume("--blueprint FILE", "supply the next version"), resume(`--note "…"`, "say why it is right as it is")},
 			loop.ReasonStalemate:   {resume("--rule uphold", "have the coder fix it"), resume("--rule dismiss", "let the pass stand")},
+			loop.ReasonTasks:       {resume(`--task N --note "…"`, "help a stuck task"), resume("--skip-task N", "go on without it")},
+			loop.ReasonEmpty:       {look},
 			loop.ReasonAgent:       {resume("", "go on once that is fixed")},
 			loop.ReasonEnvironment: {resume("", "go on once that is fixed")},
 		}[s.Stop.Reason]

@@ -65,6 +65,8 @@ type Record struct {
 	Task             Demand               `json:"task"`
 	Assessment       Assessment           `json:"l4_assessment"`
 	Verification     Verification         `json:"verification"`
+	// Tasks is set for a plan, whose gates, criteria and verdicts are those of its review of the whole.
+	Tasks []PlanTask `json:"tasks,omitempty"`
 }
 
 // Steps counts coder turns and reviews.
@@ -134,7 +136,7 @@ func (r *Run) Summary(checkpoint Checkpoint) Summary {
 			CostUsed: s.Usage.CostUSD, CostNotional: s.Usage.NotionalUSD, CostComplete: !s.Usage.CostUnknown, CostCap: limits.Cost,
 		},
 	}
-	summary.Outcome, summary.Status = r.standing(s)
+	summary.Outcome, summary.Status = OutcomeOf(s), r.status(s)
 	branch := cmp.Or(s.Wip, s.Branch)
 	summary.Branch, summary.Commit = branch.Name, branch.Commit
 	return summary
@@ -148,23 +150,31 @@ func cause(s *loop.State) loop.Cause {
 	return s.Stop.Cause
 }
 
-func (r *Run) standing(s *loop.State) (Outcome, string) {
+// OutcomeOf is how a run in that state stands.
+func OutcomeOf(s *loop.State) Outcome {
 	switch cause(s) {
 	case loop.Converged:
-		return Converged, "converged"
+		return Converged
 	case loop.Suspended:
-		return Suspended, "suspended"
-	case loop.StepCapped, loop.ResourceCapped:
-		return HardTerminated, "capped"
-	case loop.Manual:
-		return HardTerminated, "cancelled"
-	case loop.Refused:
-		return NonTerminal, "refused"
+		return Suspended
+	case loop.StepCapped, loop.ResourceCapped, loop.Manual:
+		return HardTerminated
 	}
-	if r.Live() {
-		return NonTerminal, "running"
+	return NonTerminal
+}
+
+func (r *Run) status(s *loop.State) string {
+	switch c := cause(s); {
+	case c == loop.StepCapped || c == loop.ResourceCapped:
+		return "capped"
+	case c == loop.Manual:
+		return "cancelled"
+	case c != "":
+		return string(c)
+	case r.Spec.Fleet != nil || r.Live():
+		return "running"
 	}
-	return NonTerminal, "paused"
+	return "paused"
 }
 
 // ShownTree is the tree that a record speaks of: the one on its branch, or else the last judged.
@@ -197,7 +207,7 @@ func (r *Run) Record() (Record, error) {
 		Blueprints:      []BlueprintVersion{}, BreakersFired: []loop.Breaker{}, Rollbacks: []loop.Rollback{},
 		OuterVerdicts: []OuterVerdict{}, Interventions: []Intervention{},
 	}
-	rec.Diagnosis, rec.Next = diagnose(rec.Summary, s)
+	rec.Diagnosis, rec.Next = diagnose(r.Spec, rec.Summary, s)
 	var notes []loop.Note
 	for _, entry := range journal {
 		for _, note := range entry.Notes {
@@ -216,8 +226,10 @@ func (r *Run) Record() (Record, error) {
 	rec.Baseline, rec.Gates = Listed(baseline.Gates), Listed(judgment.Gates)
 	rec.Verification = verify(&rec, notes, judgment)
 	rec.Assessment = assess(&rec, s, notes)
-	rec.Criteria, err = r.criteria(&rec, s, judgment)
-	return rec, err
+	if rec.Criteria, err = r.criteria(&rec, s, judgment); err != nil || checkpoint.Plan == nil {
+		return rec, err
+	}
+	return rec, r.addTasks(&rec, &checkpoint)
 }
 
 func (r *Run) enter(rec *Record, note loop.Note, at time.Time) {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -48,18 +50,49 @@ type Spec struct {
 	Task   string `json:"task"`
 	// Holdout is the folder that held-out tests were copied from, which stays hidden too.
 	Holdout string `json:"holdout,omitempty"`
+	// Hidden is one more folder that children may not read: a worker's other held-out tests.
+	Hidden string `json:"hidden,omitempty"`
 	// Pinned are paths in the repository that must not change, such as the blueprint's copy.
 	Pinned   []string        `json:"pinned,omitempty"`
 	Demand   Demand          `json:"demand"`
 	Settings config.Settings `json:"settings"`
+	// Part is set for a run that belongs to a plan.
+	Part *Part `json:"part,omitempty"`
+	// Fleet is set for a run that workers elsewhere carry out.
+	Fleet *Order `json:"fleet,omitempty"`
 	// Cluster is the address of the Temporal cluster, or "" for the embedded engine.
 	Cluster string `json:"cluster,omitempty"`
 	// Notices are what the person was told at the start.
 	Notices []string `json:"notices,omitempty"`
 }
 
-// Queue is the task queue of the run's own worker.
-func (s Spec) Queue() string { return "dualring-" + s.UID }
+// Part is a run's place in a plan.
+type Part struct {
+	Plan   string    `json:"plan"`
+	Role   loop.Part `json:"role"`
+	Number int       `json:"number,omitempty"`
+	// A merge brings what Theirs changed of Ancestor onto the base.
+	Ancestor tree.ID `json:"ancestor,omitempty"`
+	Theirs   tree.ID `json:"theirs,omitempty"`
+	// Origin is the plan's base, for the review of the whole.
+	Origin tree.ID `json:"origin,omitempty"`
+}
+
+// Role is the run's part in a plan, or "".
+func (s Spec) Role() loop.Part {
+	if s.Part == nil {
+		return ""
+	}
+	return s.Part.Role
+}
+
+// Queue is the task queue of the run's own worker, or of its fleet.
+func (s Spec) Queue() string {
+	if s.Fleet != nil {
+		return s.Fleet.Queue
+	}
+	return "dualring-" + s.UID
+}
 
 // Run is one run's folder.
 type Run struct {
@@ -79,7 +112,26 @@ func (r *Run) WorkDir() string { return r.store.WorkDir(r.Spec.ID) }
 func (r *Run) GatesDir() string { return r.path("gates") }
 
 // HoldoutDir is where held-out tests are kept, if the run has any.
-func (r *Run) HoldoutDir() string { return r.path("holdout") }
+func (r *Run) HoldoutDir() string { return r.owner().path("holdout") }
+
+// CopyHoldout freezes the run's held-out tests, if it has any.
+func (r *Run) CopyHoldout() error {
+	if r.Spec.Holdout == "" {
+		return nil
+	}
+	if err := os.CopyFS(r.HoldoutDir(), os.DirFS(r.Spec.Holdout)); err != nil {
+		return fmt.Errorf("cannot copy the held-out tests: %w", err)
+	}
+	return nil
+}
+
+// owner is the run whose worker works on this one: its plan, or itself.
+func (r *Run) owner() *Run {
+	if r.Spec.Part != nil {
+		return r.store.Unread(r.Spec.Part.Plan)
+	}
+	return r
+}
 
 // DesignPath is where the design reference that came with a blueprint is kept.
 func (r *Run) DesignPath(hash string) string { return r.path("design", hash) }
@@ -112,7 +164,7 @@ func (r *Run) Lock(ctx context.Context) (unlock func(), err error) {
 
 // Live reports whether a process is working on the run.
 func (r *Run) Live() bool {
-	lock := flock.New(r.path(lockFile))
+	lock := flock.New(r.owner().path(lockFile))
 	defer func() { _ = lock.Close() }()
 	free, err := lock.TryRLock()
 	return err == nil && !free
@@ -123,6 +175,16 @@ type Checkpoint struct {
 	FormatVersion int        `json:"format_version"`
 	At            time.Time  `json:"at"`
 	State         loop.State `json:"state"`
+	// Plan is set for a plan, and its Run is State.
+	Plan *plan.State `json:"plan,omitempty"`
+}
+
+// Check says why the run cannot take a decision.
+func (c *Checkpoint) Check(decision loop.Decision) error {
+	if c.Plan != nil {
+		return c.Plan.Check(decision)
+	}
+	return decision.Check(&c.State)
 }
 
 // Checkpoint reads the last published state.
@@ -134,12 +196,16 @@ func (r *Run) Checkpoint() (Checkpoint, error) {
 	if checkpoint.State.Next.Describe() == "" || checkpoint.State.Next == loop.End && checkpoint.State.Stop == nil {
 		return checkpoint, damaged(r.path(checkpointFile), errors.New("it holds no state"))
 	}
+	if checkpoint.Plan != nil {
+		checkpoint.Plan.Run = checkpoint.State
+	}
 	return checkpoint, nil
 }
 
 // SaveCheckpoint replaces the published state.
-func (r *Run) SaveCheckpoint(state *loop.State, at time.Time) error {
-	return WriteJSON(r.path(checkpointFile), Checkpoint{FormatVersion, at, *state})
+func (r *Run) SaveCheckpoint(checkpoint Checkpoint) error {
+	checkpoint.FormatVersion = FormatVersion
+	return WriteJSON(r.path(checkpointFile), checkpoint)
 }
 
 func hashOf(text []byte) string {

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -27,4 +28,9 @@ func (s Store) SweepScratch() {
 		}
 		_ = lock.Close()
 	}
+}
+
+// RemoveRuns clears away what a fleet worker had when it was killed. All that counted is on the remotes.
+func (s Store) RemoveRuns() error {
+	return errors.Join(RemoveTree(s.WorkDir("")), RemoveTree(s.runDir("")), RemoveTree(filepath.Join(s.Home, "clones")))
 }

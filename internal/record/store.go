@@ -16,7 +16,11 @@ import (
 )
 
 // Store is a state directory.
-type Store struct{ Home string }
+type Store struct {
+	Home string
+	// Outer is set for a fleet worker's store, which lies inside the state directory.
+	Outer string
+}
 
 // CacheDir holds what runs may share.
 func (s Store) CacheDir() string { return filepath.Join(s.Home, "cache") }
@@ -32,7 +36,7 @@ func (s Store) runDir(id string) string { return filepath.Join(s.Home, "runs", i
 
 func (s Store) indexPath() string { return filepath.Join(s.Home, "runs.jsonl") }
 
-var idPattern = regexp.MustCompile(`^[A-Za-z0-9](?:[A-Za-z0-9_-]|\.[A-Za-z0-9_-]){0,79}$`)
+var idPattern = regexp.MustCompile(`^[A-Za-z0-9](?:[A-Za-z0-9_-]|\.[A-Za-z0-9_-]){0,79}(?:\.(?:split|whole|t\d+(?:\.m\d+)?))?$`)
 
 // CheckID says why a name cannot be a run's id, which is also part of a path and of a branch's name.
 func CheckID(id string) error {
@@ -71,8 +75,11 @@ func (s Store) Create(spec Spec, fill func(*Run) error) (*Run, error) {
 	if err := WriteJSON(draft.path(specFile), spec); err != nil {
 		return nil, err
 	}
-	if err := appendLine(s.indexPath(), indexed{spec.ID, spec.Repo}); err != nil {
-		return nil, err
+	// A plan's own runs are found through the plan, and a fleet worker's through their remotes.
+	if spec.Part == nil && s.Outer == "" {
+		if err := appendLine(s.indexPath(), indexed{spec.ID, spec.Repo}); err != nil {
+			return nil, err
+		}
 	}
 	if err := os.Rename(draft.Dir, s.runDir(spec.ID)); errors.Is(err, fs.ErrExist) {
 		return nil, Taken(spec.ID)
@@ -132,8 +139,16 @@ func (s Store) Newest(repo string) iter.Seq2[string, error] {
 	}
 }
 
-// Remove deletes a run and its workspace.
+// Remove deletes a run and its workspace, and for a plan the runs of its tasks.
 func (s Store) Remove(id string) error {
+	parts, _ := filepath.Glob(s.runDir(id) + ".*")
+	for _, dir := range parts {
+		if part, err := s.Open(filepath.Base(dir)); err == nil && part.Spec.Part != nil && part.Spec.Part.Plan == id {
+			if err := s.Remove(part.Spec.ID); err != nil {
+				return err
+			}
+		}
+	}
 	if err := RemoveTree(s.WorkDir(id)); err != nil {
 		return err
 	}

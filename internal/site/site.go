@@ -152,7 +152,7 @@ func (s *Site) policy(own sandbox.Policy) *sandbox.Policy {
 	}
 	home, _ := os.UserHomeDir()
 	shared := sandbox.Policy{
-		Hide:  slices.DeleteFunc(append([]string{s.opts.Store.Home, config.UserFile(), spec.Holdout}, spec.Settings.Sandbox.Hide...), func(path string) bool { return path == "" }),
+		Hide:  slices.DeleteFunc(append([]string{s.opts.Store.Home, s.opts.Store.Outer, config.UserFile(), spec.Holdout, spec.Hidden}, spec.Settings.Sandbox.Hide...), func(path string) bool { return path == "" }),
 		Read:  slices.Concat(s.Workspace.ReadPaths(), spec.Settings.Sandbox.Read, []string{spec.Repo}),
 		Write: spec.Settings.Sandbox.Write,
 	}

@@ -19,6 +19,14 @@ type Usage struct {
 // Tokens is what counts towards the token cap.
 func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
+// Billed is the cost that counts towards a cap: with or without what a subscription covered.
+func (u Usage) Billed(notionalToo bool) float64 {
+	if notionalToo {
+		return u.CostUSD
+	}
+	return u.CostUSD - u.NotionalUSD
+}
+
 // Plus returns the sum.
 func (u Usage) Plus(v Usage) Usage {
 	return Usage{

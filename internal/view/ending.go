@@ -3,12 +3,14 @@ package view
 import (
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/record"
 )
 
@@ -24,6 +26,7 @@ func Ending(w io.Writer, rec record.Record) {
 		row("Why", strings.ReplaceAll(rec.Why(), "\n", "\n"+strings.Repeat(" ", 15)))
 	}
 	row("Branch", rec.Branch)
+	row("Tasks", Tasks(rec.Tasks))
 	verified, unverified := Verified(rec)
 	row("Verified", strings.Join(verified, "; "))
 	row("Not verified", strings.Join(unverified, "; "))
@@ -33,6 +36,23 @@ func Ending(w io.Writer, rec record.Record) {
 		row(label, next.Command+"   # "+next.Purpose)
 		label = ""
 	}
+}
+
+// Tasks groups a plan's tasks by status.
+func Tasks(tasks []record.PlanTask) string {
+	var groups []string
+	for _, status := range []plan.Status{plan.Done, plan.Ready, plan.Running, plan.Stuck, plan.Waiting, plan.Skipped} {
+		var numbers []string
+		for _, task := range tasks {
+			if task.Status == status {
+				numbers = append(numbers, strconv.Itoa(task.Number))
+			}
+		}
+		if len(numbers) > 0 {
+			groups = append(groups, fmt.Sprintf("%s: %s", status, strings.Join(numbers, ", ")))
+		}
+	}
+	return strings.Join(groups, "; ")
 }
 
 // Verified lists what did and did not vouch for the record's tree.

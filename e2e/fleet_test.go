@@ -1,0 +1,195 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dualring/dualring/internal/record"
+)
+
+var fleetRuns = flag.Int("fleet-runs", 6, "how many runs TestFleetOnPostgreSQL starts")
+
+// fleetFiles has each turn say which worker took it, and wait if the test has asked for that.
+const fleetFiles = `
+-- play/green --
+echo "$WORKER" >> "$calls/workers"
+[ $DUALRING_STEP = 1 ] && echo first > first.txt && exit 0
+touch "$WORK/calls/at-$WORKER"
+while [ -e "$WORK/calls/hold-$WORKER" ]; do sleep 0.05; done
+echo right $WORKER > answer.txt
+echo 'A turn on the fleet.'
+`
+
+// withRemote makes the sample a bare repository that workers are allowed, and returns its URL.
+func (w *world) withRemote() string {
+	w.sh("sh sample.sh text; git clone -q --bare repo remote.git")
+	url := "file://" + w.path("remote.git")
+	w.env = append(w.env, "DUALRING_FLEET_REPOSITORIES="+url)
+	return url
+}
+
+// on returns the world as a host with a state directory of its own sees it.
+func (w *world) on(host string) *world {
+	return &world{w.t, w.work, append(slices.Clone(w.env), "DUALRING_HOME="+w.path("state-"+host), "WORKER="+host)}
+}
+
+func (w *world) joinOwnCluster() {
+	cluster := newWorld(w.t, "")
+	cluster.env = append(cluster.env, "DUALRING_ENGINE_IDLE=20m")
+	address, token := cluster.engineEnv()
+	w.env = append(w.env, "TEMPORAL_ADDRESS="+address, "TEMPORAL_TLS=false", "TEMPORAL_API_KEY="+token)
+}
+
+func get(t *testing.T, url string) (status int, body string) {
+	t.Helper()
+	response, err := http.Get(url)
+	if err != nil {
+		return 0, ""
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(text)
+}
+
+func TestFleetSteeringAndDrain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fleetFiles+"-- play/review.1 --\nverdict blueprint-defect blocker 'unclear'\n-- v2.md --\n## Acceptance Criteria\n- AC-1: It is quite right.\n")
+	url := w.withRemote()
+	w.joinOwnCluster()
+	waiting := w.runText("r", "--fleet", "--repo", url, "--detach")
+	waiting.ends(0)
+	require.Contains(t, waiting.stderr.String(), "No worker is polling")
+	require.NoError(t, record.RemoveTree(w.path("state")), "nothing depends on the starter's machine")
+
+	w.sh("touch calls/hold-a")
+	monitor := "127.0.0.1:" + freePort(t)
+	first := w.on("a").start("worker", "--listen", monitor, "--slots", "1")
+	w.await("calls/at-a")
+	_, metrics := get(t, "http://"+monitor+"/metrics")
+	require.Contains(t, metrics, "dualring_runs 1")
+	require.Contains(t, metrics, `dualring_activity_seconds_count{activity="CoderTurn",result="ok"} 1`)
+	require.NoError(t, first.Process.Signal(syscall.SIGTERM))
+	require.Eventually(t, func() bool {
+		status, _ := get(t, "http://"+monitor+"/readyz")
+		return status == http.StatusServiceUnavailable
+	}, patience, 20*time.Millisecond)
+	w.on("b").start("worker")
+	w.sh("rm calls/hold-a")
+	first.ends(0)
+
+	// A machine that has never seen the run finds it through the cluster, and steers it.
+	elsewhere := w.on("reader")
+	require.Equal(t, record.Suspended, elsewhere.start("watch", "r", "--json").ends(3).Outcome)
+	require.Equal(t, "a\na\n", w.read("calls/r/workers"), "the drained turn is not taken again")
+	require.Equal(t, "right a", w.sh("git -C remote.git show dualring/r-wip:answer.txt"))
+	rec := elsewhere.start("resume", "r", "--blueprint", w.path("v2.md"), "--json").ends(0)
+	require.Equal(t, "v2", rec.BlueprintVersion)
+	require.Equal(t, "dualring/r", w.sh("git -C remote.git branch --list 'dualring/*' --format='%(refname:short)'"))
+	require.Contains(t, elsewhere.sh("dualring logs r"), "A turn on the fleet.")
+	require.Contains(t, w.on("other").sh("unset TEMPORAL_ADDRESS; dualring diff r --repo "+url), "+right b")
+	require.NotContains(t, w.sh("git -C remote.git log -p refs/dualring/r/record"), "agent.sh", "a worker's settings stay with it")
+	elsewhere.start("resume", "r", "--note", "once more", "--max-steps", "6").ends(1)
+
+	w.sh("git clone -q --bare repo other.git")
+	refused := w.runText("no", "--fleet", "--repo", "file://"+w.path("other.git"))
+	refused.ends(2)
+	require.Contains(t, refused.stderr.String(), "does not allow the repository")
+
+	w.sh("rm calls/at-b; touch calls/hold-b")
+	w.runText("c", "--fleet", "--repo", url, "--detach").ends(0)
+	w.await("calls/at-b")
+	require.Equal(t, "cancelled", w.start("cancel", "c", "--json").ends(0).Status)
+	require.Equal(t, "first", w.sh("git -C remote.git show dualring/c-wip:first.txt"))
+}
+
+func TestAHostThatComesBackIsFenced(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fleetFiles)
+	url := w.withRemote()
+	w.joinOwnCluster()
+	w.sh("touch calls/hold-a")
+	frozen := w.on("a").start("worker")
+	run := w.runText("r", "--fleet", "--repo", url)
+	w.await("calls/at-a")
+	require.NoError(t, frozen.Process.Signal(syscall.SIGSTOP))
+	w.on("b").start("worker")
+	require.Equal(t, 3, run.ends(0).Steps.Total)
+	require.Equal(t, "first\nright b", w.sh("git -C remote.git show dualring/r:first.txt dualring/r:answer.txt"))
+
+	refs := w.sh("git -C remote.git for-each-ref")
+	w.sh("rm calls/hold-a")
+	require.NoError(t, frozen.Process.Signal(syscall.SIGCONT))
+	require.NoError(t, frozen.Process.Signal(syscall.SIGTERM))
+	frozen.ends(0)
+	require.Equal(t, refs, w.sh("git -C remote.git for-each-ref"))
+}
+
+// temporalOnPostgres starts Temporal's own server, at the version that dualring embeds, on a real database.
+func (w *world) temporalOnPostgres() {
+	port, _ := w.postgres()
+	for _, name := range []string{"server", "tools/sql"} {
+		output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", w.path("bin/"+filepath.Base(name)), "go.temporal.io/server/cmd/"+name).CombinedOutput()
+		require.NoError(w.t, err, "%s", output)
+	}
+	for _, database := range []string{"temporal", "visibility"} {
+		sql := fmt.Sprintf("bin/sql --pl postgres12 --ep 127.0.0.1 -p %s -u test --db %s ", port, database)
+		w.sh(sql + "create-database; " + sql + "setup-schema -v 0.0; " + sql + "update-schema --schema-name postgresql/v12/" + database)
+	}
+	template, err := os.ReadFile("testdata/temporal.yaml")
+	require.NoError(w.t, err)
+	ports := map[string]string{"DATABASE": port}
+	writeFile(w.t, w.path("temporal.yaml"), os.Expand(string(template), func(name string) string {
+		if ports[name] == "" {
+			ports[name] = freePort(w.t)
+		}
+		return ports[name]
+	}))
+	server := exec.Command(w.path("bin/server"), "--config-file", w.path("temporal.yaml"), "--allow-no-auth", "start")
+	require.NoError(w.t, server.Start())
+	w.t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
+	address := "127.0.0.1:" + ports["FRONTEND"]
+	registerNamespace(w.t, address)
+	w.env = append(w.env, "TEMPORAL_ADDRESS="+address)
+}
+
+func TestFleetOnPostgreSQL(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fleetFiles)
+	url := w.withRemote()
+	w.temporalOnPostgres()
+	w.sh("touch calls/hold-a calls/hold-b calls/hold-c")
+	doomed := w.on("a").start("worker")
+	w.on("b").start("worker")
+	w.on("c").start("worker")
+	var runs []*process
+	for i := range *fleetRuns {
+		runs = append(runs, w.runText(fmt.Sprint("r", i), "--fleet", "--repo", url))
+	}
+	w.await("calls/at-a")
+	doomed.kill()
+	require.NoError(t, record.RemoveTree(w.path("state-a")))
+	w.sh("rm calls/hold-*")
+	moved := 0
+	for _, run := range runs {
+		rec := run.ends(0)
+		require.Equal(t, 3, rec.Steps.Total)
+		require.Regexp(t, "^first\nright [bc]$", w.sh(fmt.Sprintf("git -C remote.git show %s:first.txt %[1]s:answer.txt", rec.Branch)))
+		if strings.HasPrefix(w.read("calls/"+rec.RunID+"/workers"), "a") {
+			moved++
+		}
+	}
+	require.Positive(t, moved)
+	t.Logf("%d runs converged, %d of them after moving", len(runs), moved)
+}

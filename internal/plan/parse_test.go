@@ -1,0 +1,78 @@
+package plan_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dualring/dualring/internal/plan"
+)
+
+const sample = `# Exports
+
+Keep the API stable.
+
+### Task 1: Parse
+Read the file.
+
+#### Notes
+~~~
+### Task 9: an example
+Depends on: 7
+~~~
+
+### Task 2: Print
+Depends on: none
+Blueprint: ` + "`print.md`" + `
+
+### Task 3: Join
+- **Depends on:** Task 1 and #2 (both)
+
+### Task 4: Document
+Dependencies: the csv package
+
+## Later
+Not a task.
+`
+
+func TestPlansAsPeopleSaveThem(t *testing.T) {
+	for _, text := range []string{
+		sample, "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), "\n\n" + sample,
+		strings.NewReplacer("### Task", "### TASK", "Depends on", "depends On").Replace(sample),
+		strings.Replace(sample, "Task 1 and #2 (both)", "1-2", 1),
+	} {
+		document, err := plan.Parse([]byte(text))
+		require.NoError(t, err)
+		require.Equal(t, "Exports", document.Title)
+		require.Len(t, document.Tasks, 4)
+		var needs [][]int
+		for _, task := range document.Tasks {
+			needs = append(needs, task.Needs)
+		}
+		require.Equal(t, [][]int{nil, nil, {1, 2}, {3}}, needs)
+		require.Equal(t, "print.md", document.Tasks[1].Blueprint)
+		require.Contains(t, document.Tasks[0].Text, "an example")
+		require.Equal(t, "Dependencies: the csv package", document.Tasks[3].Text)
+		require.Contains(t, document.Context, "Not a task.")
+	}
+}
+
+func TestBadPlansAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"just words": "there are no tasks",
+		"### Task 1: a\nDepends on: 2\n### Task 2: b": "line 1: the tasks wait for each other in a cycle, 1 -> 2 -> 1",
+		"### Task 1: a\nDepends on: 1":                "cycle, 1 -> 1",
+		"### Task 1: a\nDepends on: 5":                "depends on task 5, and there is no such task",
+		"### Task 1: a\nDepends on: the parser":       "line 2: \"the parser\" cannot be read",
+		"### Task 1: a\nDepends on:\n- 2":             "line 2",
+		"### Task 1: a\n### Task 1: b":                "line 2: task 1 is already on line 1",
+		"### Task 1: a\n###Task 2: b":                 "line 2: this looks like a task",
+		"### Task 1: a\n### Task two: b":              "line 2: this looks like a task",
+		"### Task 1":                                  "asks for nothing",
+		strings.Repeat("### Task 1: a\n", 151):        "the limit is 150",
+	} {
+		_, err := plan.Parse([]byte(text))
+		require.ErrorContains(t, err, want, text)
+	}
+}

@@ -1,0 +1,123 @@
+package workflows
+
+import (
+	"errors"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/dualring/dualring/activities"
+	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/record"
+)
+
+const (
+	// hostPatience is how long a run waits for its host to take an activity, before it moves.
+	hostPatience = 15 * time.Second
+	// reclaimAfter is the pause when no worker would take a run that is under way.
+	reclaimAfter = 30 * time.Second
+)
+
+// fleet is which host has a run's workspace. A local run has no order, and needs none of this.
+type fleet struct {
+	order    *record.Order
+	host     string
+	claiming bool
+}
+
+// enlist has a worker take a new fleet run, and choose its agents. If it refuses, nothing has begun.
+func (r *run) enlist(ctx workflow.Context) error {
+	if r.order == nil || r.state.Seq > 0 {
+		return nil
+	}
+	// Until a worker has it there is nothing to keep, so a cancellation simply ends the workflow.
+	claiming, giveUp := workflow.WithCancel(ctx)
+	workflow.Go(claiming, func(ctx workflow.Context) {
+		if workflow.Await(ctx, r.cancelledEarly) == nil {
+			giveUp()
+		}
+	})
+	claimed, err := r.claim(claiming)
+	giveUp()
+	if err != nil {
+		return err
+	}
+	*r.state = claimed.State
+	return nil
+}
+
+func (r *run) cancelledEarly() bool {
+	return r.state.Seq == 0 && len(r.inbox) > 0 && r.inbox[len(r.inbox)-1].Cancel
+}
+
+func (r *run) claim(ctx workflow.Context) (activities.Claimed, error) {
+	var a *activities.Activities
+	var claimed activities.Claimed
+	r.claiming = true
+	err := start(ctx, "Find a worker", a.Claim, *r.order).Get(ctx, &claimed)
+	r.claiming = false
+	if err == nil {
+		r.host, r.order.Base = claimed.Host, claimed.Base
+	}
+	return claimed, err
+}
+
+// onHost does something where the run's workspace is. If that host is lost or leaving, another
+// rebuilds the workspace from the remote, and it is done again there.
+func (r *run) onHost(ctx workflow.Context, do func(workflow.Context) error) error {
+	if r.order == nil {
+		return do(ctx)
+	}
+	for ctx.Err() == nil {
+		if err := workflow.Await(ctx, func() bool { return !r.claiming }); err != nil {
+			return err
+		}
+		if r.host == "" {
+			if _, err := r.claim(ctx); err != nil {
+				_ = workflow.Sleep(ctx, reclaimAfter)
+			}
+			continue
+		}
+		host := r.host
+		err := do(workflow.WithValue(ctx, hostKey{}, host))
+		if !moved(err) {
+			return err
+		}
+		if r.host == host {
+			r.host = ""
+		}
+	}
+	return ctx.Err()
+}
+
+// hostKey marks a context whose activities go to one host.
+type hostKey struct{}
+
+func moved(err error) bool {
+	var late *temporal.TimeoutError
+	var refusal *temporal.ApplicationError
+	return errors.As(err, &late) && late.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START ||
+		errors.As(err, &refusal) && refusal.Type() == activities.MovedType
+}
+
+// publishOnHost pushes a report to the remote. A run at rest, or waiting, gives up its host's slot.
+func (r *run) publishOnHost(ctx workflow.Context, report activities.PublishInput) error {
+	var a *activities.Activities
+	for {
+		err := r.onHost(ctx, func(ctx workflow.Context) error { return start(ctx, "", a.Push, report).Get(ctx, nil) })
+		if err == nil {
+			break
+		}
+		// The host could not write its own disk, so another takes over.
+		r.host = ""
+		if err := workflow.Sleep(ctx, reclaimAfter); err != nil {
+			return err
+		}
+	}
+	if r.state.AtRest() || r.state.Next == loop.Wait {
+		r.host = ""
+	}
+	return nil
+}
