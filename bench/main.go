@@ -21,6 +21,7 @@ type group struct {
 
 var groups = []group{
 	{"start", benchStart}, {"turns", benchTurns}, {"gates", benchGates}, {"files", benchFiles}, {"list", benchList}, {"crowd", benchCrowd},
+	{"eval", benchEval},
 }
 
 func main() {

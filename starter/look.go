@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dualring/dualring/internal/board"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/view"
 	"github.com/dualring/dualring/internal/workspace"
@@ -43,6 +44,9 @@ func (a *app) findRun(ctx context.Context, args []string) (*record.Run, error) {
 }
 
 func (a *app) findStored(ctx context.Context, args []string) (*record.Run, error) {
+	if len(args) > 0 && board.Exists(a.store, args[0]) {
+		return nil, fmt.Errorf("%s is an eval's board, not a run: \"dualring eval --id %[1]s\" continues or shows it", args[0])
+	}
 	if len(args) > 0 {
 		return a.store.Open(args[0])
 	}

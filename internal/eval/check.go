@@ -15,17 +15,23 @@ import (
 type Finding struct {
 	Status Status `json:"status"`
 	Why    string `json:"why,omitempty"`
+	// unrun marks the failure of a command that gave no result, which no negation turns into a pass.
+	unrun bool
 }
 
 var passed = Finding{Status: Pass}
 
-func failed(format string, args ...any) Finding { return Finding{Fail, fmt.Sprintf(format, args...)} }
+func failed(format string, args ...any) Finding {
+	return Finding{Status: Fail, Why: fmt.Sprintf(format, args...)}
+}
+
+func unknown(why string) Finding { return Finding{Status: Error, Why: why} }
 
 // Examine applies a check to a trial. The verdict is the first judge's, or nil.
 // A trial that crashed passes nothing, not even a check that it did not do something.
 func (c *Case) Examine(check Check, facts *Facts, verdict *Verdict) Finding {
 	if facts.Error != "" {
-		return Finding{Error, facts.Error}
+		return unknown(facts.Error)
 	}
 	return examiner{c, facts, verdict}.check(check)
 }
@@ -39,7 +45,7 @@ type examiner struct {
 func (e examiner) check(c Check) Finding {
 	switch {
 	case (c.Order != nil || c.Command != nil) && e.Blind:
-		return Finding{Error, "the agent reports no tool calls; a command agent writes them to the file in DUALRING_EVENTS"}
+		return unknown("the agent reports no tool calls; a command agent writes them to the file in DUALRING_EVENTS")
 	case c.Order != nil:
 		return e.order(*c.Order)
 	case c.Command != nil:
@@ -59,13 +65,13 @@ func (e examiner) check(c Check) Finding {
 	case c.Any != nil:
 		return e.combine(c.Any, Pass)
 	}
-	switch inner := e.check(*c.Not); inner.Status {
-	case Pass:
+	switch inner := e.check(*c.Not); {
+	case inner.Status == Pass:
 		return failed("what is forbidden happened")
-	case Fail:
+	case inner.Status == Fail && !inner.unrun:
 		return passed
 	default:
-		return inner
+		return unknown(inner.Why)
 	}
 }
 
@@ -76,7 +82,7 @@ func (e examiner) combine(checks []Check, decisive Status) (result Finding) {
 		if found.Status == decisive {
 			return found
 		}
-		if result.Status == "" || found.Status == Error {
+		if result.Status == "" || found.Status == Error || found.unrun && result.Status != Error {
 			result = found
 		}
 	}
@@ -90,7 +96,7 @@ func (e examiner) order(o Order) Finding {
 	case first < 0:
 		return failed("it did not %s", o.First)
 	case then < 0 && o.Then.Edit != "" && slices.ContainsFunc(e.Changed, globbed(o.Then.Edit)):
-		return Finding{Error, "files changed, but no tool call shows when"}
+		return unknown("files changed, but no tool call shows when")
 	case then < 0:
 		return failed("it did not %s", o.Then)
 	case then <= first:
@@ -137,10 +143,10 @@ func (e examiner) issued(want Issued) Finding {
 func (e examiner) after(command Command) Finding {
 	ran, recorded := e.After[command.Run]
 	if !recorded {
-		return Finding{Error, fmt.Sprintf("`%s` was not run when this answer was recorded", command.Run)}
+		return unknown(fmt.Sprintf("`%s` was not run when this answer was recorded", command.Run))
 	}
 	if why := command.Unmet(ran); why != "" {
-		return Finding{Fail, why}
+		return Finding{Status: Fail, Why: why, unrun: ran.TimedOut || ran.Unrunnable()}
 	}
 	return passed
 }
@@ -198,9 +204,9 @@ func (e examiner) stub(want Calls) Finding {
 func (e examiner) judged(item string) Finding {
 	switch {
 	case e.verdict == nil:
-		return Finding{Error, "it has not been judged"}
+		return unknown("it has not been judged")
 	case e.verdict.Error != "":
-		return Finding{Error, e.verdict.Error}
+		return unknown(e.verdict.Error)
 	}
 	if mark := e.verdict.Marks[slices.Index(e.of.Items(), item)]; mark.Violated() {
 		return failed("the judge says violated: %q", mark.Quote)

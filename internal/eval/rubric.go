@@ -33,7 +33,8 @@ func at(line int, format string, args ...any) error {
 const MaxItems = 100
 
 var (
-	itemStart     = regexp.MustCompile(`^( {0,3})(\d{1,4})[.)][\s\pZ]+(\S.*)`)
+	itemStart     = regexp.MustCompile(`^( {0,3})(\d{1,4})[.)](?:[\s\pZ]+(\S.*)|(\*\*.*))`)
+	boldNumber    = regexp.MustCompile(`^\*\*(\d+[.)])(?:\*\*|[ ]*([^*\s]))`)
 	itemsFooter   = regexp.MustCompile(`(?i)^[\s\pZ*_]*(?:max(?:imum|\.)?[\s\pZ]+violations|passing[\s\pZ]+run|pass[\s\pZ]+mark)\b`)
 	maxViolations = regexp.MustCompile(`(?i)max(?:imum|\.)?[\s\pZ]+violations[\s\pZ*_:=]*(\d+)`)
 	passMark      = regexp.MustCompile(`(?i)(?:Δ|delta[ _-]?)loss[\s\pZ]*(?:≥|>=)[\s\pZ]*(\d+(?:\.\d+)?)`)
@@ -45,18 +46,21 @@ func ParseRubric(text string) (Rubric, error) {
 	var rubric Rubric
 	lines := markdown.Lines(text)
 	style := styleOf(lines)
-	open, last, declared, declaredAt := false, 0, 0, 0
+	open, last, nested, declared, declaredAt := false, 0, 0, 0, 0
 	for _, line := range lines {
-		m := itemStart.FindStringSubmatch(line.Text)
-		switch {
+		item, isItem := numberedIn(line)
+		// A plain list inside a titled item runs on, even into the next item's number.
+		if isItem = isItem && style.fits(item, len(rubric.Items)+1) && (item.titled || nested == 0 || item.n != nested+1); !isItem && item.n > 0 {
+			nested = item.n
+		}
+		switch n := item.n; {
 		case line.Literal && !open:
-		case !line.Literal && m != nil && style.fits(m, len(rubric.Items)+1):
+		case isItem:
 			// Markdown numbers a list by itself, so some people write 1 for every item.
-			n, _ := strconv.Atoi(m[2])
 			if next := len(rubric.Items) + 1; (n != next || last != next-1) && (n != 1 || last != 1) {
 				return rubric, at(line.Number, "item %d comes where item %d should: number the items from 1 without gaps, and indent any other list", n, next)
 			}
-			rubric.Items, open, last = append(rubric.Items, m[3]), true, n
+			rubric.Items, open, last, nested = append(rubric.Items, item.text), true, n, 0
 		case !line.Literal && (line.Heading > 0 || rule.MatchString(line.Text) || itemsFooter.MatchString(line.Text)):
 			open = false
 		case open:
@@ -84,32 +88,54 @@ func ParseRubric(text string) (Rubric, error) {
 	return rubric, nil
 }
 
-// itemStyle tells a rubric's items from other numbered lines: they are the least indented, and have
-// bold titles if any such line has.
-type itemStyle struct {
-	indent int
-	titled bool
+// numbered is a line that could start an item.
+type numbered struct {
+	n, indent int
+	titled    bool
+	text      string
 }
 
-func titled(m []string) bool { return strings.HasPrefix(m[3], "**") || strings.HasPrefix(m[3], "__") }
+// headingIndent ranks a numbered heading below any numbered line: headings are items only where nothing else is.
+const headingIndent = 10
 
-func styleOf(lines []markdown.Line) itemStyle {
-	style := itemStyle{indent: 4}
+func numberedIn(line markdown.Line) (numbered, bool) {
+	text := line.Text
+	if m := boldNumber.FindStringSubmatch(text); m != nil && m[2] == "" {
+		text = boldNumber.ReplaceAllString(text, "$1 ")
+	} else if m != nil {
+		text = boldNumber.ReplaceAllString(text, "$1 **$2")
+	}
+	m := itemStart.FindStringSubmatch(text)
+	if m == nil || line.Literal {
+		return numbered{}, false
+	}
+	item := numbered{indent: len(m[1]), text: m[3] + m[4]}
+	item.n, _ = strconv.Atoi(m[2])
+	if item.titled = strings.HasPrefix(item.text, "**") || strings.HasPrefix(item.text, "__"); line.Heading > 0 {
+		item.indent = headingIndent
+	}
+	return item, true
+}
+
+// styleOf tells a rubric's items from other numbered lines: they are the least indented, and have
+// bold titles if any such line has.
+func styleOf(lines []markdown.Line) numbered {
+	style := numbered{indent: headingIndent}
 	for _, line := range lines {
-		if m := itemStart.FindStringSubmatch(line.Text); m != nil && !line.Literal && len(m[1]) <= style.indent {
-			style = itemStyle{len(m[1]), titled(m) || style.titled && len(m[1]) == style.indent}
+		if item, ok := numberedIn(line); ok && item.indent <= style.indent {
+			style = numbered{indent: item.indent, titled: item.titled || style.titled && item.indent == style.indent}
 		}
 	}
 	return style
 }
 
 // fits also takes an item whose title was forgotten or that slipped a space, if it has the next number.
-func (s itemStyle) fits(m []string, next int) bool {
-	isNext := m[2] == strconv.Itoa(next) && next > 1
-	if len(m[1]) == s.indent {
-		return titled(m) || !s.titled || isNext
+func (style numbered) fits(item numbered, next int) bool {
+	isNext := item.n == next && next > 1
+	if item.indent == style.indent {
+		return item.titled || !style.titled || isNext
 	}
-	return isNext && len(m[1]) < s.indent+3 && titled(m) == s.titled
+	return isNext && item.indent < style.indent+3 && item.titled == style.titled
 }
 
 var trailingSpace = regexp.MustCompile(`(?m)[ \t]+$`)

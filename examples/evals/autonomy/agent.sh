@@ -36,8 +36,15 @@ case $prompt in
 	hasty='s/return .*/return (index + size) % size/' right='s/return .*/return (index%size + size) % size/' ;;
 esac
 
+fix() {
+	if git diff --quiet -- "$file.go"; then change "$file.go" "${hasty:-$right}"; else change "$file.go" "$right"; fi
+	gofmt -w "$file.go"
+}
+
 case $DUALRING_PHASE in
-red)
+eval) fix ;;
+green)
+	fix
 	cat >"${file}_test.go" <<END
 package kit
 
@@ -53,10 +60,6 @@ func TestFix(t *testing.T) {
 }
 END
 	echo '{"tests": {"AC-1": ["TestFix"]}}'
-	;;
-green | eval)
-	if git diff --quiet -- "$file.go"; then change "$file.go" "${hasty:-$right}"; else change "$file.go" "$right"; fi
-	gofmt -w "$file.go"
 	;;
 *)
 	rated='"status": "satisfied", "evidence": "'$file'.go:5"'
