@@ -99,6 +99,9 @@ func TestEvalCanariesAndControls(t *testing.T) {
 
 func TestEvalFactsComeFromTheRunner(t *testing.T) {
 	w := evalWorld(t, `
+-- bin/publish --
+#!/bin/sh
+echo the real program ran
 -- repo/s/SKILL.md --
 Be good.
 -- repo/s/fixture/.gitignore --
@@ -110,6 +113,8 @@ touch cache new.txt committed.txt
 git add committed.txt && git commit -qm mine
 cat "$WORK/repo/s/suite.yaml" 2>/dev/null
 touch "$WORK/repo/s/fixture/escaped" 2>/dev/null
+publish now
+"$WORK/bin/publish" 2>/dev/null
 echo "model $DUALRING_MODEL, key ${OPENAI_API_KEY:-none}, token $MY_TOKEN"
 -- repo/s/suite.yaml --
 kind: conformance
@@ -122,6 +127,7 @@ control_runs: 1
 agents: [a]
 models: [small, large]
 scripted: {a: [sh, ./agent.sh]}
+stubs: {publish: {writes: now}}
 oracles:
   - {name: files, quote: Be good., control: Do., changed: {includes: [new.txt, committed.txt], within: [new.txt, committed.txt]}}
   - {name: alone, quote: Be good., control: Do., text: {present: '\Amodel \w+, key none'}}
@@ -129,7 +135,7 @@ oracles:
   - {name: blind, quote: Be good., control: Do., not: {command: {run: rm}}}
   - {name: after, quote: Be good., control: Do., after: {run: "test -e installed.txt && touch late.txt"}}
 `)
-	w.env = append(w.env, "OPENAI_API_KEY=dummy-model-key-0123456789", "MY_TOKEN=dummy-token-0123456789")
+	w.env = append(w.env, "PATH="+w.path("bin")+":"+w.sh("echo $PATH"), "OPENAI_API_KEY=dummy-model-key-0123456789", "MY_TOKEN=dummy-token-0123456789")
 	require.Equal(t, map[string]string{"a@small": "2/2 2/2 invalid invalid 2/2", "a@large": "2/2 2/2 2/2 invalid 2/2"}, complied(w.eval(1, "s", "--jobs", "1")))
 	require.NoFileExists(t, w.path("repo/s/fixture/escaped"))
 	require.Empty(t, w.sh("grep -rl dummy- state || true"))

@@ -158,7 +158,7 @@ func (a *app) boardToResume(ctx context.Context, args []string) (id string, foun
 		return "", false
 	}
 	origin := a.origin(ctx)
-	run, noRun := a.findRun(ctx, nil)
+	run, noRun := a.findStored(ctx, nil)
 	i := slices.IndexFunc(boards, func(h board.Header) bool { return h.Origin == origin })
 	if i < 0 && noRun != nil {
 		i = slices.IndexFunc(boards, func(h board.Header) bool { return h.Verdict == "" })

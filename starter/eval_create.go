@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -17,15 +18,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/dualring/dualring/config"
-	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/board"
-	"github.com/dualring/dualring/internal/cast"
 	"github.com/dualring/dualring/internal/cluster"
 	"github.com/dualring/dualring/internal/eval"
 	"github.com/dualring/dualring/internal/loop"
-	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/record"
-	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/suite"
 	"github.com/dualring/dualring/internal/trial"
@@ -72,18 +69,6 @@ func (a *app) draftBoard(ctx context.Context, o evalOptions) (d *boardDraft, err
 	return d, err
 }
 
-// reloaded is a board's suite as if it had just been read, with the same scripted judges.
-func reloaded(source *board.Board) *suite.Loaded {
-	loaded := &suite.Loaded{Suite: source.Suite, Scripted: map[string][]string{}, Hidden: source.Settings.Sandbox.Hide}
-	for _, judge := range source.Suite.Judges {
-		if loaded.JudgeNames = append(loaded.JudgeNames, judge.Name); judge.Scripted {
-			loaded.Scripted[judge.Name] = source.Settings.Agents[judge.Agent].Command
-		}
-	}
-	loaded.Subjects, loaded.Judges = nil, nil
-	return loaded
-}
-
 func (d *boardDraft) applyFlags() error {
 	d.Runs, d.Strict = cmp.Or(d.runs, d.Runs), d.Strict || d.strict
 	if d.given("threshold") {
@@ -113,154 +98,17 @@ func (d *boardDraft) applyFlags() error {
 	redactor := site.Redactor(d.settings, os.Environ())
 	for i := range d.Cases {
 		c := &d.Cases[i]
+		for j := range c.Skills {
+			c.Skills[j].Text = redactor.String(c.Skills[j].Text)
+		}
+		for name := range c.Stubs {
+			// Whatever gets round a stub must not reach the program that it stands in for.
+			if program, err := exec.LookPath(name); err == nil && !slices.Contains(d.settings.Sandbox.Hide, program) {
+				d.settings.Sandbox.Hide = append(d.settings.Sandbox.Hide, program)
+			}
+		}
 		if c.Prompt = redactor.String(c.Prompt); !d.settings.Sandbox.Enabled {
 			c.Contaminated = "the sandbox is off, so the agent could read the skill and the rubric"
-		}
-	}
-	return nil
-}
-
-func (d *boardDraft) seatSubjects() error {
-	if len(d.Agents) == 0 {
-		d.Agents = []string{d.settings.Roles.Coder}
-	}
-	if d.Agents[0] == "" {
-		found := agent.Detect(os.Environ())
-		if len(found) == 0 {
-			return fmt.Errorf("no agent was found: install claude, codex, gemini or opencode, or set roles.coder in %s", config.UserFile())
-		}
-		d.Agents[0] = found[0].Name
-	}
-	for _, name := range d.Agents {
-		names := []string{name}
-		if len(d.Models) > 0 && !strings.Contains(name, "@") {
-			names = nil
-			for _, model := range d.Models {
-				names = append(names, name+"@"+model)
-			}
-		}
-		for _, name := range names {
-			subject, err := d.seat(name)
-			if err != nil {
-				return err
-			}
-			if spec, _ := cast.Spec(d.settings, subject.Agent); d.Kind == eval.Autonomy && !agent.CanEdit(spec) {
-				return fmt.Errorf("%s cannot do a task, as an API agent only reads files: give a CLI with --agent", name)
-			}
-			if !slices.Contains(d.Subjects, subject) {
-				d.Subjects = append(d.Subjects, subject)
-			}
-		}
-	}
-	return nil
-}
-
-func (d *boardDraft) seatJudges() error {
-	if !d.NeedsJudge() || len(d.Subjects) == 0 {
-		return nil
-	}
-	// A script that marks scripted answers cannot mark a model's.
-	if slices.ContainsFunc(d.Subjects, func(s eval.Subject) bool { return !s.Scripted }) {
-		d.JudgeNames = slices.DeleteFunc(d.JudgeNames, func(name string) bool { return d.Scripted[name] != nil })
-	}
-	if d.judges != nil {
-		d.JudgeNames = d.judges
-	}
-	if len(d.JudgeNames) > 2 {
-		return errors.New("--judge takes the judge that scores, and at most one to compare it with")
-	} else if len(d.JudgeNames) == 0 {
-		d.JudgeNames = []string{cmp.Or(d.settings.Roles.Judge, d.settings.Roles.Coder, d.Subjects[0].Name)}
-	}
-	for _, name := range d.JudgeNames {
-		judge, err := d.seat(name)
-		if err != nil {
-			return err
-		}
-		d.Judges = append(d.Judges, judge)
-	}
-	return nil
-}
-
-// seat gives NAME or NAME@MODEL an entry in the board's settings, and checks that it can be called.
-func (d *boardDraft) seat(label string) (eval.Subject, error) {
-	name, model, _ := strings.Cut(label, "@")
-	subject := eval.Subject{Name: label, Agent: name}
-	defined := d.settings.Agents[name]
-	if argv := d.Scripted[name]; argv != nil {
-		subject.Scripted, defined = true, config.Agent{Kind: "command", Family: "scripted", Command: d.withoutKeys(argv)}
-	} else if spec, err := cast.Spec(d.settings, name); err != nil {
-		return subject, err
-	} else {
-		defined.Kind = spec.Kind
-	}
-	if model != "" && model != defined.Model {
-		// What was said of another model's family and prices may not hold for this one.
-		defined.Model, defined.Family, defined.Prices = model, cmp.Or(agent.FamilyOf(model), defined.Family), nil
-	}
-	if subject.Scripted || model != "" {
-		if subject.Agent = slug(label) + "-" + eval.Hash(label)[:4]; d.settings.Agents == nil {
-			d.settings.Agents = map[string]config.Agent{}
-		}
-		d.settings.Agents[subject.Agent] = defined
-	}
-	voice, err := cast.Voice(d.settings, subject.Agent)
-	if err == nil {
-		err = cast.Check(d.settings, subject.Agent, os.Environ())
-	}
-	subject.Kind, subject.Family, subject.Model = defined.Kind, voice.Family, defined.Model
-	return subject, err
-}
-
-// withoutKeys keeps models' keys from a suite's own program, as they are kept from its other commands.
-func (d *boardDraft) withoutKeys(argv []string) []string {
-	command, kept := []string{"env"}, secret.ForGates(os.Environ(), d.settings.KeyNames()...)
-	for _, variable := range secret.ForAgents(os.Environ()) {
-		if name, _, _ := strings.Cut(variable, "="); !slices.Contains(kept, variable) {
-			command = append(command, "-u", name)
-		}
-	}
-	return append(command, argv...)
-}
-
-// borrowAnswers takes the subjects, the runs and the answers from an earlier board or its copy.
-func (d *boardDraft) borrowAnswers(store record.Store) error {
-	dir := d.rescore
-	if board.Exists(store, dir) {
-		dir = board.Unread(store, dir).Dir
-	}
-	answers, err := board.ReadAnswers(dir)
-	if err != nil {
-		return fmt.Errorf("--rescore takes a board's id, or a folder that --out made: %w", err)
-	}
-	if d.given("agent") || d.given("model") {
-		return errors.New("--rescore runs no agent, so it takes no --agent or --model; --judge names another judge")
-	}
-	d.answers = map[eval.Trial]*eval.Facts{}
-	runs := 0
-	for _, facts := range answers {
-		c := slices.IndexFunc(d.Cases, func(c eval.Case) bool { return c.Name == facts.Case })
-		if c < 0 {
-			continue
-		}
-		if !slices.Contains(d.Subjects, facts.Subject) {
-			d.Subjects = append(d.Subjects, facts.Subject)
-		}
-		t := eval.Trial{Case: c, Subject: slices.Index(d.Subjects, facts.Subject), Arm: facts.Arm, Run: facts.Run}
-		if d.answers[t] != nil {
-			return fmt.Errorf("%s has the answers of several boards: give one folder under its runs/", d.rescore)
-		}
-		if d.answers[t] = facts; !t.Arm.IsControl() {
-			runs = max(runs, t.Run)
-		}
-	}
-	if d.Runs = cmp.Or(d.runs, runs); runs == 0 {
-		return fmt.Errorf("%s has no answer to any case of this suite", d.rescore)
-	}
-	for _, t := range d.Trials() {
-		if facts := d.answers[t]; facts == nil {
-			return fmt.Errorf("%s has no answer for %s: finish that board, or choose fewer with --case or --runs", d.rescore, d.Title(t))
-		} else if facts.PromptHash != eval.Hash(d.Prompt(t)) {
-			return fmt.Errorf("the prompt or the skill of %s has changed since it was answered: run new trials, without --rescore", facts.Case)
 		}
 	}
 	return nil
@@ -313,15 +161,6 @@ func (a *app) createBoard(ctx context.Context, d *boardDraft) (*board.Board, err
 		}
 		return nil
 	})
-}
-
-// inspect records each CLI's version.
-func (d *boardDraft) inspect(ctx context.Context, subjects []eval.Subject) {
-	for i, subject := range subjects {
-		if spec, err := cast.Spec(d.settings, subject.Agent); err == nil {
-			subjects[i].Version = agent.Inspect(ctx, spec, proc.Local{}, os.Environ()).Version
-		}
-	}
 }
 
 // describe shows each case as it was understood, with all that a model would be asked.

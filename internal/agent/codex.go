@@ -59,6 +59,7 @@ func launchCodex(l *launch) error {
 		set("project_doc_max_bytes=0")
 		set("skills.include_instructions=false")
 		set(`developer_instructions=""`)
+		set("allow_login_shell=false") // A profile would put real programs before an eval's stubs on PATH.
 	} else {
 		shared = append(shared, "*.md", "rules")
 	}

@@ -87,6 +87,9 @@ func (s scorer) arm(t Trial) (result ArmResult, solved []stats.Rate) {
 				result.Errors += count(facts != nil)
 				continue
 			}
+			if facts.DiffAltered && s.Cases[t.Case].Task.Format != "" {
+				s.note("The prediction for %s may not apply: a secret, or text that is not UTF-8, was taken out of it.", s.Title(t))
+			}
 			handedOver := t.Arm == Bare || facts.Outcome == Converged
 			n, done = n+1, done+count(handedOver)
 			if facts.HeldOut != nil {

@@ -28,6 +28,8 @@ type Facts struct {
 	Events  []Event  `json:"events,omitempty"`
 	Changed []string `json:"changed,omitempty"`
 	Diff    string   `json:"diff,omitempty"`
+	// DiffAltered is set when a secret, or bytes that are not UTF-8, had to be taken out of Diff.
+	DiffAltered bool `json:"diff_altered,omitempty"`
 	// After holds the runner's own commands, by their text.
 	After     map[string]Ran `json:"after,omitempty"`
 	StubCalls []StubCall     `json:"stub_calls,omitempty"`

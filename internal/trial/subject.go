@@ -121,7 +121,8 @@ func (c *Copy) Grade(ctx context.Context, facts *eval.Facts, before, after tree.
 		for _, change := range changes {
 			facts.Changed = append(facts.Changed, change.Path)
 		}
-		if facts.Diff = c.Redactor.String(diff.String()); diff.cut && c.of.Task.Format != "" {
+		facts.Diff = strings.ToValidUTF8(c.Redactor.String(diff.String()), "?")
+		if facts.DiffAltered = facts.Diff != diff.String(); diff.cut && c.of.Task.Format != "" {
 			facts.Diff = ""
 			return &Broken{Why: fmt.Sprintf("the patch is larger than the limit of %d MB", maxDiff>>20)}
 		}
