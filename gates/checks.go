@@ -24,7 +24,7 @@ func (s *site) runChecks(ctx context.Context, book *ledger, pick func(lang.Check
 	group.SetLimit(sideBySide)
 	start := func(dir string, checks []lang.Check) {
 		for _, check := range checks {
-			if pick(check) {
+			if pick(check) && (check.Applies == nil || check.Applies(s.job(check.Name, dir))) {
 				group.Go(func() error { return s.runCheck(ctx, book, check, dir) })
 			}
 		}

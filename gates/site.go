@@ -35,6 +35,12 @@ type site struct {
 	// label starts the names of the logs. Without one nothing is logged.
 	label string
 	root  string
+	// beside keeps the answer of atBase.
+	beside struct {
+		once sync.Once
+		site *site
+		err  error
+	}
 }
 
 // anchor lists the base or a frozen tree, once.
@@ -181,8 +187,24 @@ func (s *site) job(gate, dir string) lang.Job {
 	opts := s.runner.opts
 	return lang.Job{
 		Root: s.root, Project: dir, Diff: s.diff, Baseline: s.base == nil,
-		Scratch: opts.Scratch, Origin: opts.Origin, Shell: s.shell(gate),
+		Scratch: opts.Scratch, Origin: opts.Origin, Environ: s.runner.env, Shell: s.shell(gate),
+		AtBase: func(ctx context.Context) (lang.Job, error) {
+			base, err := s.atBase(ctx)
+			if err != nil {
+				return lang.Job{}, err
+			}
+			return base.job(gate, dir), nil
+		},
 	}
+}
+
+// atBase checks the base out beside the tree, once for all the checks that ask.
+func (s *site) atBase(ctx context.Context) (*site, error) {
+	s.beside.once.Do(func() {
+		s.beside.site = &site{runner: s.runner, diff: lang.Diff{From: s.diff.From, To: s.diff.From}, label: "base"}
+		s.beside.err = s.beside.site.checkout(ctx, "base")
+	})
+	return s.beside.site, s.beside.err
 }
 
 const (

@@ -69,14 +69,19 @@ func unpackDemo(ctx context.Context, dir string) error {
 	if err := cmp.Or(os.CopyFS(dir, files), os.Chmod(filepath.Join(dir, "agent.sh"), 0o755)); err != nil {
 		return err
 	}
+	return commitAll(ctx, filepath.Join(dir, "repo"), "Add Slug")
+}
+
+// commitAll makes a folder of ours a repository with one commit.
+func commitAll(ctx context.Context, dir, subject string) error {
 	// The user's own git settings could sign, hook or refuse these commits.
 	env := append(secret.ForAgents(os.Environ()), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	for _, args := range [][]string{
 		{"init", "--quiet", "--initial-branch=main"}, {"add", "."},
-		{"-c", "user.name=dualring", "-c", "user.email=dualring@localhost", "commit", "--quiet", "--message=Add Slug"},
+		{"-c", "user.name=dualring", "-c", "user.email=dualring@localhost", "commit", "--quiet", "--allow-empty", "--message=" + subject},
 	} {
 		var output bytes.Buffer
-		result, err := proc.Local{}.Run(ctx, proc.Spec{Argv: append([]string{"git"}, args...), Dir: filepath.Join(dir, "repo"), Env: env, Stderr: &output})
+		result, err := proc.Local{}.Run(ctx, proc.Spec{Argv: append([]string{"git"}, args...), Dir: dir, Env: env, Stderr: &output})
 		if err != nil || result.ExitCode != 0 {
 			return cmp.Or(err, fmt.Errorf("git %s: %s", args[0], output.String()))
 		}

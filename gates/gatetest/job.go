@@ -21,7 +21,7 @@ func Job(t testing.TB, files Files) lang.Job {
 	require.NoError(t, err)
 	root, err := filepath.EvalSymlinks(repo.root)
 	require.NoError(t, err)
-	return lang.Job{Root: root, Project: ".", Diff: lang.Diff{From: snapshot, To: snapshot}, Scratch: t.TempDir(), Shell: plainShell{}}
+	return lang.Job{Root: root, Project: ".", Diff: lang.Diff{From: snapshot, To: snapshot}, Scratch: t.TempDir(), Environ: os.Environ(), Shell: plainShell{}}
 }
 
 type plainShell struct{}

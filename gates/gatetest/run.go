@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dualring/dualring/gates"
+	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/testenv"
 )
 
@@ -75,4 +76,12 @@ func (r *Run) Setenv(name, value string) {
 		}
 	}
 	r.Env = append(r.Env, name+"="+value)
+}
+
+// Checks builds runners that have only these repository-wide checks, and a command that stands in for tests.
+func Checks(checks ...lang.Check) func(gates.Options) *gates.Runner {
+	return func(opts gates.Options) *gates.Runner {
+		opts.Settings.TDD, opts.Settings.Commands = false, []gates.Command{{Name: "nothing", Run: "true"}}
+		return gates.New(opts, nil, checks...)
+	}
 }

@@ -28,6 +28,10 @@ type Job struct {
 	Scratch string
 	// Origin is the user's checkout, from which no code may be imported.
 	Origin string
+	// Environ is the controlled environment that tools are given.
+	Environ []string
+	// AtBase returns this job in a second checkout, which holds the base and is not set up.
+	AtBase func(ctx context.Context) (Job, error)
 	Shell
 }
 

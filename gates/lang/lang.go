@@ -59,6 +59,11 @@ type Check struct {
 	Advisory bool
 	// BesideTests lets a check of the build tier run while the tests do. A blocker stops them.
 	BesideTests bool
+	// Applies, if set, says without starting a process whether the job gives the check anything to do.
+	// If not, the check is left out of the results.
+	Applies func(job Job) bool
+	// Survey, if set, says whether the check would run here. See Surveyor.
+	Survey func(ctx context.Context, job Job) Prospect
 	// Run returns an *Unavailable if the check cannot run. Any other error is a fault of ours.
 	Run func(ctx context.Context, job Job) (Outcome, error)
 }
@@ -114,6 +119,12 @@ type EditChecker interface {
 type Outliner interface {
 	// Outline takes a TestCode or Manifest file. It returns false if the file does not parse.
 	Outline(path string, content []byte) ([]Unit, bool)
+}
+
+// Embedder is an Outliner whose Product files hold tests too. Outline returns just those, and they are frozen.
+type Embedder interface {
+	Outliner
+	EmbedsTests()
 }
 
 // Unit is a test, a helper, an import or a section of settings.

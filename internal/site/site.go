@@ -189,3 +189,6 @@ func (s *Site) ScrubFindings(findings []finding.Finding, n int) []finding.Findin
 	}
 	return finding.Capped(findings, n)
 }
+
+// Proc starts the site's children. It confines only those whose spec has a Room's policy.
+func (s *Site) Proc() proc.Runner { return s.opts.Proc }
