@@ -94,11 +94,12 @@ func (*Go) Projects(_ context.Context, snapshot *lang.Snapshot) ([]string, error
 }
 
 // Checks implements lang.Language.
-func (g *Go) Checks(lang.Job) []lang.Check {
+func (g *Go) Checks(job lang.Job) []lang.Check {
 	return []lang.Check{
 		{Name: "go-format", Tier: finding.TierFast, Required: true, Run: g.checkFormat},
 		{Name: "go-build", Tier: finding.TierBuild, Required: true, BesideTests: true, Run: g.build},
 		{Name: "go-vet", Tier: finding.TierBuild, Required: true, BesideTests: true, Run: g.vet},
+		g.lintCheck(job), g.auditCheck(),
 	}
 }
 
@@ -108,7 +109,7 @@ func (g *Go) Version(ctx context.Context, job lang.Job) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprint(*tools), nil
+	return fmt.Sprint(*tools, golangci.Identity(job)), nil
 }
 
 // toolchain is what `go env` says.
