@@ -30,3 +30,28 @@ if ! cmp -s tools/javascript/package-lock.json "$script_tools/javascript/node_mo
 	npm ci --prefix "$script_tools/javascript" --ignore-scripts --no-audit --no-fund
 	cp tools/javascript/package-lock.json "$script_tools/javascript/node_modules/.pins"
 fi
+
+# The tools of the Rust and Java gates, and the scanners. Rust itself is expected. Only their own tests have scanners/bin on PATH.
+debian mvn=maven javac=default-jdk-headless checkstyle=checkstyle
+java_libraries=(libsurefire-java junit4 libmaven-compiler-plugin-java libmaven-resources-plugin-java)
+if ! dpkg -s "${java_libraries[@]}" >/dev/null 2>&1; then
+	apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${java_libraries[@]}" >/dev/null
+fi
+scanners=${XDG_CACHE_HOME:-$HOME/.cache}/dualring-ci/scanners
+scanner_conda="vale=3.13.1 trivy=0.70.0 checkov=3.2.489 cargo-llvm-cov=0.8.5 cargo-audit=0.22.1 llvm-tools=22 google-java-format=1.35.0 gradle=9.3.1"
+scanner_go="github.com/zricethezav/gitleaks/v8@v8.30.1 github.com/oasdiff/oasdiff@v1.39.0 golang.org/x/vuln/cmd/govulncheck@v1.10.0
+	github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0"
+scanner_npm="@stoplight/spectral-cli@6.16.3 impeccable@4.8.0"
+if [[ $(cat "$scanners/pins" 2>/dev/null) != "$scanner_conda $scanner_go $scanner_npm" ]]; then
+	rm -rf "$scanners"
+	mkdir -p "$scanners/bin"
+	micromamba create -y -q -p "$scanners/conda" -c conda-forge $scanner_conda
+	npm install --prefix "$scanners/npm" --ignore-scripts --no-audit --no-fund $scanner_npm
+	for module in $scanner_go; do CGO_ENABLED=0 GOBIN=$scanners/go go install "$module"; done
+	ln -s "$scanners"/conda/bin/{vale,trivy,checkov,cargo-llvm-cov,cargo-audit,gradle} "$scanners"/npm/node_modules/.bin/{spectral,impeccable} \
+		"$scanners"/go/{gitleaks,oasdiff,golangci-lint} "$scanners/bin"
+	printf '#!/bin/sh\nexec "%s/bin/java" -jar "%s/libexec/google-java-format/google-java-format.jar" "$@"\n' "$scanners/conda"{,} >"$scanners/bin/google-java-format"
+	chmod +x "$scanners/bin/google-java-format"
+	echo "$scanner_conda $scanner_go $scanner_npm" >"$scanners/pins"
+fi

@@ -75,7 +75,10 @@ type comparison struct {
 func (c *comparison) judge(ctx context.Context, change tree.Change) error {
 	file := change.Path
 	role, language := c.Roles.Of(file)
+	_, embeds := language.(lang.Embedder)
 	switch {
+	case role == lang.Product && embeds && !c.Scripts[file]:
+		c.testCode = append(c.testCode, change)
 	case !role.TestSide() && role != lang.Manifest && !c.Scripts[file]:
 	case role == lang.TestCode && !c.Scripts[file]:
 		c.testCode = append(c.testCode, change)

@@ -1,0 +1,102 @@
+package java_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/dualring/dualring/gates"
+	"github.com/dualring/dualring/gates/gatetest"
+	"github.com/dualring/dualring/gates/java"
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testenv.PreferTools("scanners/bin")
+	m.Run()
+}
+
+func newRunner(opts gates.Options) *gates.Runner {
+	return gates.New(opts, []lang.Language{java.Java{}})
+}
+
+const (
+	calcFile = "core/src/main/java/calc/Calc.java"
+	calc     = "package calc;\n\nclass Calc {\n  static int one() {\n    return 1;\n  }\n}\n"
+	calcTest = "package calc;\n\npublic class CalcTest {\n  @org.junit.Test\n  public void one() {\n    org.junit.Assert.assertEquals(1, Calc.one());\n  }\n}\n"
+)
+
+func calcWith(old, now string) gatetest.Files {
+	return gatetest.Files{calcFile: strings.Replace(calc, old, now, 1)}
+}
+
+func TestGradle(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "gradle")
+	testenv.Need(t, "google-java-format")
+	if _, err := os.Stat("/usr/share/java/junit4.jar"); err != nil {
+		testenv.Missing(t, "Debian's junit4 is not installed")
+	}
+	run := gatetest.NewRun(t, newRunner, gatetest.Files{
+		".gitignore": "build/\n.gradle/\n", "settings.gradle": "include 'core'\n", calcFile: calc, "core/src/test/java/calc/CalcTest.java": calcTest,
+		"build.gradle": "// Style: google-java-format\nsubprojects {\n  apply plugin: 'java'\n" +
+			"  dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }\n}\n",
+	})
+	run.Setenv("GRADLE_USER_HOME", t.TempDir())
+	require.Contains(t, run.Judge(calcWith("return 1", "return  1")), "blocker google-java-format: "+calcFile+":5")
+	require.Contains(t, run.Judge(calcWith("return 1", "return two")), "blocker compile: "+calcFile+":5: cannot find symbol: variable two")
+	said := run.Judge(calcWith("return 1", "return 2"))
+	require.Contains(t, said, "blocker test-failed: core/src/test/java/calc/CalcTest.java:6: java.lang.AssertionError: expected:<1> but was:<2>")
+	require.NotContains(t, said, "org.junit")
+}
+
+// The wrapper is scripted, and writes each plug-in's report where and as its documentation says.
+const scriptedMaven = `
+source=core/src/main/java/calc/Calc.java
+put() { mkdir -p "$(dirname "$1")"; echo "$2" >"$1"; }
+case "$*" in
+*' test')
+	if grep -q broken $source; then
+		printf '[ERROR] %s:[5,12] cannot find symbol\n  symbol:   variable broken\n' "$PWD/$source"
+		exit 1
+	fi
+	grep -q silent $source || put core/target/surefire-reports/TEST-calc.CalcTest.xml '<testsuite><testcase classname="calc.CalcTest" name="one"/></testsuite>' ;;
+*jacoco*) put core/target/site/jacoco/jacoco.xml '<!DOCTYPE report PUBLIC "-//JACOCO//DTD Report 1.1//EN" "report.dtd">
+	<report><package name="calc"><sourcefile name="Calc.java"><line nr="5" mi="2" ci="0" mb="0" cb="0"/></sourcefile></package></report>' ;;
+*checkstyle*)
+	grep -q sql $source && error='<error line="3" severity="error" message="Disallowed import" source="a.b.ImportControlCheck"/>'
+	put core/target/checkstyle-result.xml "<checkstyle><file name=\"$PWD/$source\">$error</file></checkstyle>"
+	[ -z "$error" ] ;;
+*dependency-check*)
+	grep -q flawed core/pom.xml && result='{"ruleId": "CVE-0000-0001", "level": "error", "message": {"text": "Made up"}}'
+	put target/dependency-check-report.sarif "{\"runs\": [{\"results\": [$result]}]}" ;;
+esac
+`
+
+func TestScriptedMavenPlugins(t *testing.T) {
+	t.Parallel()
+	run := gatetest.NewRun(t, newRunner, gatetest.Files{
+		".gitignore": "target/\n", "mvnw": scriptedMaven, "core/pom.xml": "<project/>", calcFile: calc,
+		"pom.xml": "<project><modules><module>core</module></modules>jacoco-maven-plugin maven-checkstyle-plugin dependency-check-maven</project>",
+	})
+	require.Contains(t, run.Judge(calcWith("return 1", "return 2 - 1")), "warning uncovered-lines: "+calcFile+":5")
+	require.Contains(t, run.Judge(calcWith("return 1", "return silent")), "blocker test-missing", "the last run's report must not count")
+	require.Contains(t, run.Judge(calcWith("return 1", "return broken")), "blocker compile: "+calcFile+":5: cannot find symbol: variable broken")
+	require.Contains(t, run.Judge(calcWith("class", "import java.sql.Driver;\nclass")), "blocker ImportControl: "+calcFile+":3")
+	require.Regexp(t, `(?s)^`+gatetest.Green+`.*warning CVE-0000-0001`, run.Judge(gatetest.Files{"core/pom.xml": "<project>flawed</project>"}))
+}
+
+func TestProjects(t *testing.T) {
+	job := gatetest.Job(t, gatetest.Files{
+		"a/pom.xml": "<project><modules><module>m</module></modules></project>", "a/m/pom.xml": "", "a/m/A.java": "",
+		"a/m/src/it/x/pom.xml": "", "a/m/src/it/x/X.java": "", "bom/pom.xml": "",
+		"g/settings.gradle.kts": "", "g/m/build.gradle.kts": "", "g/m/G.kt": "", "g/buildSrc/settings.gradle": "", "g/buildSrc/B.java": "",
+		"lone/build.gradle": "", "lone/L.java": "", "app/android/settings.gradle": "", "app/android/Main.kt": "",
+	})
+	dirs, err := java.Java{}.Projects(t.Context(), job.Diff.To)
+	require.NoError(t, err)
+	require.Equal(t, []string{"a", "g", "lone"}, dirs)
+}
