@@ -63,6 +63,22 @@ func TestPython(t *testing.T) {
 	assert.Contains(t, w.refusesWith("python3"), "lint-imports is not installed")
 }
 
+// Each keeps files of its own outside the project, where the sandbox must let it.
+func TestPythonPackageManagers(t *testing.T) {
+	for manager, choose := range map[string]string{"uv": "uv lock -q", "poetry": "echo '[tool.poetry]' >>pyproject.toml"} {
+		t.Run(manager, func(t *testing.T) {
+			w := scriptingWorld(t, "python", "python/bin/"+manager)
+			w.env = append(w.env, "UV_OFFLINE=1")
+			w.sh(`cd repo; printf '[project]\nname = "calc"\nversion = "1"\nrequires-python = ">=3.9"\n' >pyproject.toml; ` + choose +
+				"; git add -A; git commit -qm manager; . ../play/green")
+			check := w.start("check", "--base", "HEAD")
+			check.ends(0)
+			assert.Contains(t, check.stdout.String(), "2 passed")
+			assert.NotContains(t, check.stdout.String(), "whatever the lock file says")
+		})
+	}
+}
+
 // A Go module beside a pnpm workspace in TypeScript.
 func TestGoWithTypeScript(t *testing.T) {
 	w := scriptingWorld(t, "typescript", "javascript/node_modules/.bin/pnpm")

@@ -16,6 +16,10 @@ const separator = " > "
 
 // Outline implements lang.Outliner.
 func (*JavaScript) Outline(file string, content []byte) ([]lang.Unit, bool) {
+	return outlineFile(file, content)
+}
+
+func outlineFile(file string, content []byte) ([]lang.Unit, bool) {
 	switch name := path.Base(file); {
 	case role(file) != lang.Manifest:
 		var o outliner

@@ -16,7 +16,7 @@ import (
 )
 
 var scanner = script.Scanner{
-	Source: isSource, Role: role, Lex: lex, Swaps: swaps,
+	Source: isSource, Role: role, Lex: lex, Swaps: swaps, Outline: outlineFile,
 	Tooling:     regexp.MustCompile(`\.(config|conf|stories|d)\.\w+$|(^|/)([Gg](ulp|runt)file\.\w+|scripts/|docs?/|\.[^/]+)`).MatchString,
 	Suppression: regexp.MustCompile(`@ts-(ignore|nocheck|expect-error)|\b(es|ox)lint-disable|^/\*\s*eslint\s|\b(biome|prettier)-ignore|\b(istanbul|c8|v8) ignore|node:coverage|Stryker disable`),
 	Linters:     []script.Choice{eslint, biome, dependencyCruiser, {Files: []string{".eslintignore"}}},

@@ -155,7 +155,8 @@ func (p project) installLocked(ctx context.Context) (notes []string, err error) 
 	}
 	p.Bins = nil
 	p.Env = append(p.Env, "UV_PROJECT_ENVIRONMENT="+p.venv(), "UV_HTTP_RETRIES=1",
-		"POETRY_VIRTUALENVS_CREATE=true", "POETRY_VIRTUALENVS_IN_PROJECT=true", "POETRY_KEYRING_ENABLED=false")
+		"POETRY_VIRTUALENVS_CREATE=true", "POETRY_VIRTUALENVS_IN_PROJECT=true", "POETRY_KEYRING_ENABLED=false",
+		"VIRTUALENV_OVERRIDE_APP_DATA="+filepath.Join(p.Scratch, "virtualenv")) // its usual place is outside the sandbox
 	defer p.tidy("poetry.lock", "*.egg-info", "src/*.egg-info")()
 	answer, err := p.Must(ctx, argv...)
 	switch {

@@ -108,6 +108,10 @@ func (s statement) addTo(unit *lang.Unit) {
 
 // Outline implements lang.Outliner.
 func (*Python) Outline(file string, content []byte) ([]lang.Unit, bool) {
+	return outlineFile(file, content)
+}
+
+func outlineFile(file string, content []byte) ([]lang.Unit, bool) {
 	switch {
 	case path.Base(file) == "pyproject.toml":
 		return outlinePyproject(content)

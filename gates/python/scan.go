@@ -16,7 +16,7 @@ import (
 )
 
 var scanner = script.Scanner{
-	Source: isSource, Role: role, Lex: lexStatements, Swaps: swaps,
+	Source: isSource, Role: role, Lex: lexStatements, Swaps: swaps, Outline: outlineFile,
 	Tooling:     regexp.MustCompile(`(^|/)(noxfile\.py|tasks\.py|dodo\.py|manage\.py|docs?/)|^(scripts|tools|ci|\.[^/]+)/`).MatchString,
 	Suppression: regexp.MustCompile(`(?i)\b(noqa|nosec|type:\s*ignore|(pyright|ty):\s*(ignore|basic|report)|mypy:|pylint:\s*(disable|skip)|pragma:\s*no|fmt:\s*(off|skip)|isort:\s*(skip|off))`),
 	Linters:     []script.Choice{ruff, flake8, pylint, mypy, pyright, importLinter},
@@ -82,6 +82,14 @@ func swaps(diff lang.Diff, change tree.Change) []finding.Finding {
 		return nil
 	}
 	var found []finding.Finding
+	if change.Status == tree.Added && (path.Base(file) == "pyproject.toml" || path.Base(file) == "setup.cfg") {
+		// The freeze sees to the manifests that were there.
+		for _, option := range plugins([]byte(script.Text(diff.To, file))).Atoms {
+			if !strings.Contains(option, "no:") {
+				found = append(found, script.Swap(file, "pytest's plug-in "+strings.Trim(option, ` "'=`)))
+			}
+		}
+	}
 	old, before := script.Text(diff.From, file), ownSources(diff.From, file)
 	now := ownSources(diff.To, file)
 	for _, name := range slices.Sorted(maps.Keys(now)) {

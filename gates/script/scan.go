@@ -33,6 +33,7 @@ var (
 	suppresses = Sign{finding.Warning, "suppression", "a linter, type checker or coverage tool is silenced", "Fix what it reports, unless it is wrong."}
 	copies     = Sign{finding.Warning, "test-literal", "product code singles out a value that its tests use too", "Check that the code is right for other values."}
 	overrides  = Sign{finding.Blocker, lang.RuleFrozenFile, "this new file takes over from the frozen settings in", `Delete it. If the task needs it, the blueprint must list it under "Test Changes".`}
+	configures = Sign{finding.Warning, "new-settings", "the change adds settings for a test runner or linter", "Check that they weaken no check."}
 	swaps      = Sign{finding.Blocker, lang.RuleDependencySwap, "other code takes the place of a dependency or a tool", `Undo this. If the task needs it, the blueprint must list the file under "Test Changes".`}
 )
 
@@ -60,6 +61,8 @@ type Scanner struct {
 	Product, Tests  Patterns
 	// Suppression matches comments.
 	Suppression *regexp.Regexp
+	// Outline has the sections of a manifest that configure tests and linters.
+	Outline func(file string, content []byte) ([]lang.Unit, bool)
 	// Linters are the tools whose settings a new file could override.
 	Linters []Choice
 	// Swaps lists the replaced dependencies and tools in a changed file.
@@ -73,7 +76,7 @@ func (s Scanner) Scan(ctx context.Context, diff lang.Diff) ([]finding.Finding, e
 	found, err := diff.Introduced(ctx, want, func(file string, content []byte) []finding.Finding { return s.scanFile(file, content, literals) })
 	for _, change := range diff.Changes {
 		if change.Status != tree.Deleted {
-			found = slices.Concat(found, s.Swaps(diff, change), s.overridden(diff, change.Path))
+			found = slices.Concat(found, s.Swaps(diff, change), s.overridden(diff, change.Path), s.newSections(diff, change.Path))
 		}
 	}
 	return found, err
@@ -145,6 +148,31 @@ func (s Scanner) testLiterals(diff lang.Diff) map[string]bool {
 		}
 	}
 	return literals
+}
+
+// newSections finds the settings that a manifest has gained. Unlike a new settings file, they stay when the
+// frozen tests run alone: so a new manifest must not take old tests over from the one above it.
+func (s Scanner) newSections(diff lang.Diff, file string) []finding.Finding {
+	if s.Role(file) != lang.Manifest {
+		return nil
+	}
+	old, _ := s.Outline(file, []byte(Text(diff.From, file)))
+	now, _ := s.Outline(file, []byte(Text(diff.To, file)))
+	dir, governing := path.Dir(file), ""
+	if !diff.From.Has(file) && slices.ContainsFunc(diff.From.Under(dir), func(other string) bool { return s.Role(other) == lang.TestCode }) {
+		governing = Choice{Files: []string{path.Base(file)}}.Settings(diff.From, dir)
+	}
+	var found []finding.Finding
+	for _, unit := range now {
+		switch {
+		case unit.Line == 0 || len(unit.Atoms) == 0 || slices.ContainsFunc(old, func(u lang.Unit) bool { return u.Name == unit.Name }):
+		case governing != "":
+			return []finding.Finding{overrides.at(file, unit.Line, governing)}
+		default:
+			found = append(found, configures.at(file, unit.Line, unit.Name))
+		}
+	}
+	return found
 }
 
 // overridden finds new linter settings over code that other settings governed on the base.
