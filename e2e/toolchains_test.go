@@ -72,3 +72,36 @@ func TestToolchains(t *testing.T) {
 		})
 	}
 }
+
+// Gradle starts slowly, so it gets one story: the rest is shared with Maven.
+func TestGradleInTheSandbox(t *testing.T) {
+	t.Parallel()
+	gradle := testenv.Need(t, testenv.ToolsDir("scanners/bin/gradle"))
+	testenv.Need(t, "javac")
+	w := newWorld(t, `
+-- repo/.gitignore --
+build/
+.gradle/
+-- repo/settings.gradle --
+include 'core'
+-- repo/build.gradle --
+subprojects {
+  apply plugin: 'java'
+  dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }
+}
+-- repo/core/src/main/java/Calc.java --
+class Calc { static int one() { return 1; } }
+-- repo/core/src/test/java/CalcTest.java --
+public class CalcTest {
+  @org.junit.Test public void one() { org.junit.Assert.assertEquals(1, Calc.one()); }
+}
+`)
+	w.env = append(w.env, "PATH="+w.path("bin")+":"+w.sh("echo $PATH"))
+	w.sh(`mkdir bin; ln -s '` + gradle + `' bin; cd repo; git init -q; git add -A; git commit -qm base
+		echo 'class Calc { static int one() { return two; } }' >core/src/main/java/Calc.java`)
+	w.env = append(w.env, "GRADLE_USER_HOME="+w.path("home/.gradle"))
+	check := w.start("check")
+	check.ends(1)
+	require.Contains(t, check.stdout.String(), "[compile] core/src/main/java/Calc.java:1: cannot find symbol: variable two")
+	require.Contains(t, w.sh("cat state/cache/baselines/*.json"), `"suite":"core/CalcTest","name":"one","status":"passed"`)
+}

@@ -22,6 +22,17 @@ func TestRealTools(t *testing.T) {
 	gatetest.Corpus(t, "testdata/*.txtar", build)
 }
 
+func TestStarterSettingsWork(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "vale")
+	testenv.Need(t, "spectral")
+	subjects := gatetest.Files{"a.md": "This is is dualring.\n", "openapi.yaml": "openapi: 3.0.0\n"}
+	said := gatetest.NewRun(t, build, gatetest.Starters(t, build, subjects)).Judge(subjects)
+	require.Contains(t, said, "warning Vale.Repetition: a.md:1")
+	require.NotContains(t, said, "Vale.Spelling")
+	require.Contains(t, said, "warning oas3-schema: openapi.yaml")
+}
+
 // The scripted Semgrep writes SARIF with one result for each line that calls eval.
 const semgrep = `#!/bin/sh
 while [ "$1" != --output ]; do shift; done

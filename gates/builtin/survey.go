@@ -33,6 +33,7 @@ func (py surveyedPython) Survey(ctx context.Context, job lang.Job) []lang.Prospe
 		declared(ctx, job, py, "mutation", "mutmut", tool.Program{Name: "mutmut", Install: "pip install mutmut"}),
 		declared(ctx, job, py, "python-audit", "pip-audit", tool.Program{Name: "pip-audit", Install: "pipx install pip-audit"}),
 	}
+	prospects = append(prospects, withoutRuntime(job, py, "uv python install --default", "python3", "python", "uv")...)
 	packages := tool.Files(job, func(file string) bool { return path.Base(file) == "__init__.py" && py.Role(file) == lang.Product })
 	if len(packages) == 0 {
 		return prospects
@@ -53,8 +54,18 @@ module.exports = {
 // Survey implements lang.Surveyor.
 func (js surveyedJavaScript) Survey(ctx context.Context, job lang.Job) []lang.Prospect {
 	stryker := tool.Program{Name: "stryker", Install: "npm install --save-dev @stryker-mutator/core"}
-	return append(layerStarter(job, js, "javascript-architecture", "npm install --save-dev dependency-cruiser", ".dependency-cruiser.cjs", cruiserStarter),
-		declared(ctx, job, js, "mutation", "@stryker-mutator/core", stryker))
+	return slices.Concat(
+		layerStarter(job, js, "javascript-architecture", "npm install --save-dev dependency-cruiser", ".dependency-cruiser.cjs", cruiserStarter),
+		withoutRuntime(job, js, "nvm install --lts", "node"),
+		[]lang.Prospect{declared(ctx, job, js, "mutation", "@stryker-mutator/core", stryker)})
+}
+
+// withoutRuntime is the gap in a language's tests if none of the programs that set-up starts from is on PATH.
+func withoutRuntime(job lang.Job, language lang.Language, install string, names ...string) []lang.Prospect {
+	if slices.ContainsFunc(names, func(name string) bool { return tool.Program{Name: name}.Installed(job) }) {
+		return nil
+	}
+	return []lang.Prospect{{Gate: language.Name() + "-test", Outlook: lang.Gap, Required: true, Note: names[0] + " is not on PATH", Install: install}}
 }
 
 // declared is the prospect of a gate whose program is on PATH, or is a package that a manifest names.

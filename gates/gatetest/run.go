@@ -85,3 +85,17 @@ func Checks(checks ...lang.Check) func(gates.Options) *gates.Runner {
 		return gates.New(opts, nil, checks...)
 	}
 }
+
+// Starters are the settings that a survey offers to a repository of the files.
+func Starters(t *testing.T, build func(gates.Options) *gates.Runner, files Files) Files {
+	t.Helper()
+	survey, err := build(NewRun(t, build, files).Options).Survey(t.Context())
+	require.NoError(t, err)
+	starters := Files{}
+	for _, gate := range survey.Gates {
+		if gate.Starter != nil {
+			starters[gate.Starter.Path] = gate.Starter.Content
+		}
+	}
+	return starters
+}

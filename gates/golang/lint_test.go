@@ -29,13 +29,7 @@ func TestTheStarterSettingsBlockOnlyNewLayerViolations(t *testing.T) {
 	t.Parallel()
 	linter := testenv.Need(t, testenv.ToolsDir("scanners/go/golangci-lint"))
 	files := layeredModule()
-	survey, err := goOnly(gatetest.NewRun(t, goOnly, files).Options).Survey(t.Context())
-	require.NoError(t, err)
-	for _, gate := range survey.Gates {
-		if gate.Starter != nil {
-			files[gate.Starter.Path] = gate.Starter.Content + "issues: {new: true, max-same-issues: 1}\n"
-		}
-	}
+	files["svc/.golangci.yml"] = gatetest.Starters(t, goOnly, files)["svc/.golangci.yml"] + "issues: {new: true, max-same-issues: 1}\n"
 	run := gatetest.NewRun(t, goOnly, files)
 	run.AddPrograms(gatetest.Files{"golangci-lint": fmt.Sprintf("#!/bin/sh\nexec %q \"$@\"\n", linter)})
 	said := run.Judge(gatetest.Files{"svc/internal/old/old.go": "// Package old is old.\n" + files["svc/internal/old/old.go"]})

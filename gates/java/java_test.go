@@ -1,7 +1,7 @@
 package java_test
 
 import (
-	"os"
+	"maps"
 	"strings"
 	"testing"
 
@@ -26,31 +26,21 @@ func newRunner(opts gates.Options) *gates.Runner {
 const (
 	calcFile = "core/src/main/java/calc/Calc.java"
 	calc     = "package calc;\n\nclass Calc {\n  static int one() {\n    return 1;\n  }\n}\n"
-	calcTest = "package calc;\n\npublic class CalcTest {\n  @org.junit.Test\n  public void one() {\n    org.junit.Assert.assertEquals(1, Calc.one());\n  }\n}\n"
 )
 
 func calcWith(old, now string) gatetest.Files {
 	return gatetest.Files{calcFile: strings.Replace(calc, old, now, 1)}
 }
 
-func TestGradle(t *testing.T) {
+func TestFormatterAndStarterSettings(t *testing.T) {
 	t.Parallel()
-	testenv.Need(t, "gradle")
 	testenv.Need(t, "google-java-format")
-	if _, err := os.Stat("/usr/share/java/junit4.jar"); err != nil {
-		testenv.Missing(t, "Debian's junit4 is not installed")
-	}
-	run := gatetest.NewRun(t, newRunner, gatetest.Files{
-		".gitignore": "build/\n.gradle/\n", "settings.gradle": "include 'core'\n", calcFile: calc, "core/src/test/java/calc/CalcTest.java": calcTest,
-		"build.gradle": "// Style: google-java-format\nsubprojects {\n  apply plugin: 'java'\n" +
-			"  dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }\n}\n",
-	})
-	run.Setenv("GRADLE_USER_HOME", t.TempDir())
+	testenv.Need(t, "checkstyle")
+	files := gatetest.Files{"mvnw": scriptedMaven, "pom.xml": "<project>fmt-maven-plugin</project>", calcFile: calc}
+	maps.Copy(files, gatetest.Starters(t, newRunner, files))
+	run := gatetest.NewRun(t, newRunner, files)
 	require.Contains(t, run.Judge(calcWith("return 1", "return  1")), "blocker google-java-format: "+calcFile+":5")
-	require.Contains(t, run.Judge(calcWith("return 1", "return two")), "blocker compile: "+calcFile+":5: cannot find symbol: variable two")
-	said := run.Judge(calcWith("return 1", "return 2"))
-	require.Contains(t, said, "blocker test-failed: core/src/test/java/calc/CalcTest.java:6: java.lang.AssertionError: expected:<1> but was:<2>")
-	require.NotContains(t, said, "org.junit")
+	require.Contains(t, run.Judge(calcWith("class Calc {", "import sun.misc.Unsafe;\n\nclass Calc {\n  Unsafe unsafe;\n")), "blocker IllegalImport: "+calcFile+":3")
 }
 
 // The wrapper is scripted, and writes each plug-in's report where and as its documentation says.
