@@ -113,8 +113,10 @@ func (s *session) open(ctx context.Context) error {
 		}
 	}
 	var err error
-	s.site, err = site.Open(ctx, opts)
-	return err
+	if s.site, err = site.Open(ctx, opts); err != nil {
+		return err
+	}
+	return s.site.ForgetLogins()
 }
 
 // closeTime is how long services get to stop.

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/notify"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/tree"
 	"github.com/dualring/dualring/internal/workspace"
@@ -101,6 +102,11 @@ func (a *Activities) Push(ctx context.Context, in PublishInput) error {
 		}
 		if err := s.push(ctx); err != nil || !state.AtRest() && state.Next != loop.Wait {
 			return err
+		}
+		if rec, err := s.run.Record(); err == nil && state.AtRest() {
+			if err := notify.Send(ctx, s.run.Spec.Settings.Notify, rec); err != nil {
+				s.Fleet.Log.Warn("could not notify", zap.String("run", in.Run), zap.Error(err))
+			}
 		}
 		_ = a.release(in.Run)
 		return nil

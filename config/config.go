@@ -26,6 +26,7 @@ type Settings struct {
 	Copy     []string `yaml:"copy" json:"copy,omitempty"`
 	Gates    Gates    `yaml:"gates" json:"gates"`
 	Fleet    Fleet    `yaml:"fleet" json:"-" envPrefix:"FLEET_"`
+	Notify   Notify   `yaml:"notify" json:"-" envPrefix:"NOTIFY_"`
 	Sandbox  Sandbox  `yaml:"sandbox" json:"sandbox"`
 }
 
@@ -101,6 +102,14 @@ type Sandbox struct {
 	Read    []string `yaml:"read" json:"read,omitempty"`
 	Write   []string `yaml:"write" json:"write,omitempty"`
 	Hide    []string `yaml:"hide" json:"hide,omitempty"`
+}
+
+// Notify says whom to tell when a run ends or needs a person.
+type Notify struct {
+	// Webhook is sent a POST with JSON.
+	Webhook string `yaml:"webhook" env:"WEBHOOK"`
+	// Command is run by the shell, with the same JSON on standard input.
+	Command string `yaml:"command" env:"COMMAND"`
 }
 
 // Fleet is what a worker will take on.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -36,6 +37,7 @@ func (s Settings) Validate() error {
 	for _, path := range s.Copy {
 		require(filepath.IsLocal(path), "copy: %q must be a path inside the repository", path)
 	}
+	require(s.Notify.Webhook == "" || strings.HasPrefix(s.Notify.Webhook, "http"), "notify.webhook must be an http or https address")
 	var names []string
 	for i, gate := range s.Gates.Commands {
 		require(plainName.MatchString(gate.Name), "gates.commands: entry %d needs a name of up to 60 letters, digits, dots, dashes or underscores", i+1)

@@ -14,8 +14,10 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/cast"
 	"github.com/dualring/dualring/internal/cluster"
+	"github.com/dualring/dualring/internal/forge"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/markdown"
 	"github.com/dualring/dualring/internal/prompt"
@@ -42,7 +44,7 @@ func (a *app) create(ctx context.Context, o runOptions) (run *record.Run, err er
 	if d.spec.Cluster, err = cluster.Outside(); err != nil {
 		return nil, err
 	}
-	if err := d.readTask(); err != nil {
+	if err := d.readTask(ctx); err != nil {
 		return nil, err
 	}
 	d.spec.ID = cmp.Or(o.id, slug(d.spec.Title())+"-"+d.spec.UID[:4])
@@ -54,7 +56,7 @@ func (a *app) create(ctx context.Context, o runOptions) (run *record.Run, err er
 			_ = record.RemoveTree(a.store.CloneDir(d.spec.UID))
 		}
 	}()
-	for _, step := range []func(context.Context, *draft) error{a.findBase, a.weighDirt, a.settle, a.checkBranches} {
+	for _, step := range []func(context.Context, *draft) error{a.findBase, a.weighDirt, a.settle, a.checkBranches, findForge} {
 		if err := step(ctx, d); err != nil {
 			return nil, err
 		}
@@ -80,7 +82,13 @@ func (a *app) create(ctx context.Context, o runOptions) (run *record.Run, err er
 	return run, nil
 }
 
-func (d *draft) readTask() (err error) {
+func (d *draft) readTask(ctx context.Context) (err error) {
+	if task := strings.TrimSpace(d.task); forge.IsIssue(task) {
+		d.spec.Issue = task
+		if d.task, err = forge.Issue(ctx, task); err != nil {
+			return err
+		}
+	}
 	saved := []byte(d.task)
 	if file := cmp.Or(d.taskFile, d.plan); file != "" {
 		if saved, err = readDocument(file); err != nil {
@@ -236,6 +244,9 @@ func (a *app) settle(ctx context.Context, d *draft) error {
 	}
 	settings.Roles = d.cast.Roles
 	d.spec.Settings = settings
+	if d.config != "" && settings.Notify != (config.Notify{}) {
+		d.spec.NotifyFrom, _ = filepath.Abs(d.config)
+	}
 	d.spec.Holdout, err = checkHoldout(ctx, d.repo, source.commit, d.holdout)
 	return err
 }
@@ -251,6 +262,13 @@ func (a *app) checkBranches(ctx context.Context, d *draft) error {
 		}
 	}
 	return nil
+}
+
+func findForge(ctx context.Context, d *draft) (err error) {
+	if d.pr {
+		d.spec.PullRequest, err = forge.Find(ctx, d.repo.Root, d.base)
+	}
+	return err
 }
 
 // commitDirt makes the uncommitted changes a commit on the run's own branch, and the run's base.

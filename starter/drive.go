@@ -96,7 +96,7 @@ func (a *app) serve(ctx context.Context, run *record.Run, work func(context.Cont
 
 func (a *app) work(ctx context.Context, run *record.Run, o driveOptions, p post) error {
 	connection, halt := p.Connection, p.halt
-	follower, err := newFollower(run, view.Lines{Out: a.Err, Prefix: o.prefix}, o.fresh)
+	follower, err := newFollower(run, view.For(a.Err, run, o.prefix), o.fresh)
 	if err != nil {
 		return err
 	}

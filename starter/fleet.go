@@ -25,7 +25,7 @@ import (
 
 // startOnFleet hands a run to the workers. After that nothing of it depends on this machine.
 func (a *app) startOnFleet(ctx context.Context, o runOptions) error {
-	order, err := a.order(o)
+	order, err := a.order(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (a *app) startOnFleet(ctx context.Context, o runOptions) error {
 	return a.seeOnFleet(ctx, run, driveOptions{fresh: true, detach: o.detach})
 }
 
-func (a *app) order(o runOptions) (order record.Order, err error) {
+func (a *app) order(ctx context.Context, o runOptions) (order record.Order, err error) {
 	repo := a.repo
 	if !isURL.MatchString(repo) {
 		if _, err := os.Stat(filepath.Join(repo, "objects")); err != nil {
@@ -62,7 +62,7 @@ func (a *app) order(o runOptions) (order record.Order, err error) {
 		return order, errors.New("workers use their own settings and the pushed commit, so --fleet cannot go with --config or --include-dirty")
 	}
 	d := draft{runOptions: o}
-	if err := d.readTask(); err != nil {
+	if err := d.readTask(ctx); err != nil {
 		return order, err
 	}
 	order = record.Order{
@@ -173,7 +173,7 @@ func (a *app) driveFleet(ctx context.Context, run *record.Run, o driveOptions) (
 		rec, recErr := run.Record()
 		return rec, cmp.Or(err, recErr)
 	}
-	follower, err := newFollower(run, view.Lines{Out: a.Err, Prefix: o.prefix}, o.fresh || o.watch)
+	follower, err := newFollower(run, view.For(a.Err, run, o.prefix), o.fresh || o.watch)
 	if err = cmp.Or(err, sameCluster(run)); err != nil {
 		return record.Record{}, err
 	}

@@ -6,19 +6,13 @@ import (
 
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/view"
 )
-
-// display is somewhere to show a run as it goes.
-type display interface {
-	Entry(record.Entry)
-	State(record.Checkpoint)
-	Event(agent.Event)
-}
 
 // follower shows a run from its files, whichever process works on it.
 type follower struct {
 	run   *record.Run
-	show  display
+	show  view.Display
 	woken chan struct{}
 	// abandoned, if set, ends the wait for a run that nobody works on.
 	abandoned func() bool
@@ -28,11 +22,11 @@ type follower struct {
 	offset int64
 	told   int
 	seq    int
-	// events counts those shown, by attempt, for the pending action.
-	events map[string]int
+	// events follows each attempt of the pending action.
+	events map[string]*agent.Tail
 }
 
-func newFollower(run *record.Run, show display, fromStart bool) (*follower, error) {
+func newFollower(run *record.Run, show view.Display, fromStart bool) (*follower, error) {
 	f := &follower{run: run, show: show, woken: make(chan struct{}, 1)}
 	if fromStart {
 		return f, nil
@@ -62,6 +56,7 @@ func (f *follower) untilRest(ctx context.Context, seq int) (record.Checkpoint, e
 		tick.Reset(pullEvery)
 	}
 	defer tick.Stop()
+	defer f.show.Clear()
 	for {
 		if f.pull != nil {
 			if err := f.pull(ctx); err != nil {
@@ -73,6 +68,7 @@ func (f *follower) untilRest(ctx context.Context, seq int) (record.Checkpoint, e
 		if err != nil || abandoned || checkpoint.State.AtRest() && checkpoint.State.Seq >= seq {
 			return checkpoint, err
 		}
+		f.show.Refresh()
 		select {
 		case <-ctx.Done():
 			return checkpoint, ctx.Err()
@@ -100,7 +96,7 @@ func (f *follower) look() (record.Checkpoint, error) {
 		}
 	}
 	if checkpoint.State.Seq != f.seq && checkpoint.State.Told >= f.told {
-		f.seq, f.events = checkpoint.State.Seq, map[string]int{}
+		f.seq, f.events = checkpoint.State.Seq, map[string]*agent.Tail{}
 		f.show.State(checkpoint)
 	}
 	return checkpoint, nil
@@ -109,13 +105,11 @@ func (f *follower) look() (record.Checkpoint, error) {
 func (f *follower) showEvents() {
 	for _, call := range f.run.Calls(f.seq) {
 		for _, attempt := range call.Attempts() {
-			seen := 0
-			for event, err := range agent.Events(attempt) {
-				if err != nil {
-					break
-				}
-				if seen++; seen > f.events[attempt] {
-					f.events[attempt] = seen
+			if f.events[attempt] == nil {
+				f.events[attempt] = &agent.Tail{Archive: attempt}
+			}
+			for event, err := range f.events[attempt].Events() {
+				if err == nil {
 					f.show.Event(event)
 				}
 			}

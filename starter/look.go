@@ -100,19 +100,9 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) recordCommand() *cobra.Command {
-	cmd := a.runCommandFor("record", "Print a run's record as JSON", " | jq .outcome", func(_ context.Context, run *record.Run) error {
+	return a.runCommandFor("record", "Print a run's record as JSON", " | jq .outcome", func(_ context.Context, run *record.Run) error {
 		return a.show(run, func(rec record.Record) error { return a.printJSON(rec) })
 	})
-	schema := cmd.Flags().Bool("schema", false, "print the record's JSON Schema instead")
-	printRecord := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !*schema {
-			return printRecord(cmd, args)
-		}
-		_, err := a.Out.Write(record.Schema)
-		return err
-	}
-	return cmd
 }
 
 func (a *app) watchCommand() *cobra.Command {
@@ -120,7 +110,7 @@ func (a *app) watchCommand() *cobra.Command {
 		if run.Spec.Fleet != nil {
 			return a.seeOnFleet(ctx, run, driveOptions{watch: true})
 		}
-		follower, err := newFollower(run, view.Lines{Out: a.Err}, true)
+		follower, err := newFollower(run, view.For(a.Err, run, ""), true)
 		if err != nil {
 			return err
 		}

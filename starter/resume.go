@@ -80,7 +80,7 @@ func (a *app) resume(ctx context.Context, run *record.Run, o resumeOptions) erro
 	plain := decision == loop.Decision{Continue: decision.Continue}
 	if err := checkpoint.Check(decision); err != nil && plain {
 		// There is nothing to do but say again how it ended, and what would move it.
-		return a.show(run, a.end)
+		return a.conclude(ctx, run)
 	} else if err != nil {
 		return fmt.Errorf("run %s cannot take that: %w", run.Spec.ID, err)
 	}
@@ -100,11 +100,10 @@ func (a *app) resume(ctx context.Context, run *record.Run, o resumeOptions) erro
 	if o.detach {
 		return a.detach(ctx, run, o.flags()...)
 	}
-	rec, err := a.drive(ctx, run, driveOptions{decision: orNil(decision)})
-	if err != nil {
+	if _, err := a.drive(ctx, run, driveOptions{decision: orNil(decision)}); err != nil {
 		return err
 	}
-	return a.end(rec)
+	return a.conclude(ctx, run)
 }
 
 func orNil(decision loop.Decision) *loop.Decision {
@@ -234,5 +233,6 @@ func (a *app) resumeOne(ctx context.Context, id string, o resumeOptions) (record
 	if o.detach {
 		return a.background(ctx, run, o.flags())
 	}
-	return a.drive(ctx, run, driveOptions{decision: orNil(decision), prefix: id + " "})
+	rec, err := a.drive(ctx, run, driveOptions{decision: orNil(decision), prefix: id + " "})
+	return rec, cmp.Or(err, a.aftermath(ctx, run))
 }

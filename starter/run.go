@@ -18,7 +18,7 @@ import (
 // runOptions are the flags of run and probe.
 type runOptions struct {
 	plan, queue                      string
-	split, fleet                     bool
+	split, fleet, pr                 bool
 	parallel                         int
 	task, taskFile, blueprint        string
 	base, config, id, holdout        string
@@ -79,6 +79,7 @@ func (a *app) startCommand(demand record.Demand) *cobra.Command {
 	f.StringVar(&o.holdout, "holdout", "", "a folder of tests that the coder never sees")
 	f.BoolVar(&o.quick, "quick", false, "for small fixes: no planner, challenge or refactor")
 	f.BoolVarP(&o.yes, "yes", "y", false, "ask nothing, and accept the planner's blueprint")
+	f.BoolVar(&o.pr, "pr", false, "push the converged branch, and open a pull request with gh or glab")
 	f.BoolVar(&o.detach, "detach", false, "go on in the background")
 	f.BoolVar(&o.includeDirty, "include-dirty", false, "start from the uncommitted changes too")
 	o.caps.register(f)
@@ -105,6 +106,8 @@ func (o *runOptions) validate() error {
 		return fmt.Errorf("a plan has the tasks, and names their blueprints: give --plan alone, or --split with a task")
 	case (o.plan != "" || o.split) && (o.quick || o.fleet):
 		return fmt.Errorf("a plan runs on this machine with both rings, so it cannot go with --quick or --fleet")
+	case o.pr && o.fleet:
+		return fmt.Errorf("a fleet pushes the branch and opens no pull request: leave out --pr, and see \"dualring report --markdown\"")
 	case o.parallel < 1 || o.parallel > maxParallel:
 		return fmt.Errorf("--parallel must be from 1 to %d", maxParallel)
 	case o.taskFile != "" && strings.TrimSpace(o.task) != "":
@@ -166,5 +169,5 @@ func (a *app) seeThrough(ctx context.Context, run *record.Run) error {
 		_ = a.remove(run)
 		return fmt.Errorf("the run cannot start: %s", rec.Why())
 	}
-	return a.end(rec)
+	return a.conclude(ctx, run)
 }

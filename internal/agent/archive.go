@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -150,9 +151,18 @@ func lastUsage(archive string) (usage spend.Usage) {
 }
 
 // Events reads what the call with this archive has done so far. A call that has not begun has no events.
-func Events(archive string) iter.Seq2[Event, error] {
+func Events(archive string) iter.Seq2[Event, error] { return (&Tail{Archive: archive}).Events() }
+
+// Tail follows a call that is still going.
+type Tail struct {
+	Archive string
+	offset  int64
+}
+
+// Events reads what the call has done since it was last asked.
+func (t *Tail) Events() iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		file, err := os.Open(filepath.Join(archive, eventsFile))
+		file, err := os.Open(filepath.Join(t.Archive, eventsFile))
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
 				yield(Event{}, err)
@@ -160,11 +170,12 @@ func Events(archive string) iter.Seq2[Event, error] {
 			return
 		}
 		defer file.Close()
-		for reader := bufio.NewReader(file); ; {
+		for reader := bufio.NewReader(io.NewSectionReader(file, t.offset, math.MaxInt64-t.offset)); ; {
 			line, err := reader.ReadBytes('\n')
 			if errors.Is(err, io.EOF) {
 				return // A line with no end is still being written.
 			}
+			t.offset += int64(len(line))
 			var event Event
 			if err == nil {
 				err = json.Unmarshal(line, &event)

@@ -52,7 +52,10 @@ func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) 
 	switch cause(s) {
 	case loop.Converged:
 		why = "The gates are green and the review passed, both on the tree that " + summary.Branch + " holds."
-		next = []Suggestion{look, {"git merge " + summary.Branch, "take it"}}
+		next = []Suggestion{{"dualring report " + summary.RunID, "see the change and its evidence"}, {"git merge " + summary.Branch, "take it"}}
+		if spec.Fleet != nil {
+			next[1].Command = fmt.Sprintf("git pull %s %s", spec.Repo, summary.Branch)
+		}
 	case loop.StepCapped, loop.ResourceCapped:
 		next = []Suggestion{resume(fmt.Sprintf("--max-%s N", s.Stop.Reason), "go on under a higher cap"), look}
 	case loop.Manual:

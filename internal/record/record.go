@@ -44,7 +44,8 @@ type Summary struct {
 // Record is the account of a run that users and their scripts read. record.schema.json describes it.
 type Record struct {
 	Summary
-	Diagnosis string `json:"diagnosis"`
+	Diagnosis   string `json:"diagnosis"`
+	PullRequest string `json:"pull_request,omitempty"`
 	// Next is the commands that a person may want now.
 	Next             []Suggestion         `json:"next"`
 	Notices          []string             `json:"notices"`
@@ -208,6 +209,11 @@ func (r *Run) Record() (Record, error) {
 		OuterVerdicts: []OuterVerdict{}, Interventions: []Intervention{},
 	}
 	rec.Diagnosis, rec.Next = diagnose(r.Spec, rec.Summary, s)
+	done, err := r.Aftermath()
+	if err != nil {
+		return rec, err
+	}
+	rec.PullRequest = done.PullRequest
 	var notes []loop.Note
 	for _, entry := range journal {
 		for _, note := range entry.Notes {

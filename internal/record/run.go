@@ -15,6 +15,7 @@ import (
 
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/forge"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/tree"
@@ -56,6 +57,11 @@ type Spec struct {
 	Pinned   []string        `json:"pinned,omitempty"`
 	Demand   Demand          `json:"demand"`
 	Settings config.Settings `json:"settings"`
+	// Issue is the address that the task was read from, and PullRequest where --pr sends the branch.
+	Issue       string        `json:"issue,omitempty"`
+	PullRequest *forge.Target `json:"pull_request,omitempty"`
+	// NotifyFrom is the file given with --config, if whom to notify must be read from it.
+	NotifyFrom string `json:"notify_from,omitempty"`
 	// Part is set for a run that belongs to a plan.
 	Part *Part `json:"part,omitempty"`
 	// Fleet is set for a run that workers elsewhere carry out.

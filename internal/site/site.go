@@ -121,6 +121,17 @@ type Room struct {
 	Temp, Scratch string
 }
 
+// ForgetLogins removes agents' own state, in which a worker that was killed leaves a copy of the user's login.
+func (s *Site) ForgetLogins() error {
+	roles, err := os.ReadDir(s.dir)
+	for _, role := range roles {
+		if role.IsDir() {
+			err = errors.Join(err, record.RemoveTree(filepath.Join(s.dir, role.Name(), "state")))
+		}
+	}
+	return err
+}
+
 // InputsDir holds files that every agent may read, such as the design reference.
 func (s *Site) InputsDir() string { return filepath.Join(s.dir, "inputs") }
 
@@ -152,7 +163,7 @@ func (s *Site) policy(own sandbox.Policy) *sandbox.Policy {
 	}
 	home, _ := os.UserHomeDir()
 	shared := sandbox.Policy{
-		Hide:  slices.DeleteFunc(append([]string{s.opts.Store.Home, s.opts.Store.Outer, config.UserFile(), spec.Holdout, spec.Hidden}, spec.Settings.Sandbox.Hide...), func(path string) bool { return path == "" }),
+		Hide:  slices.DeleteFunc(append([]string{s.opts.Store.Home, s.opts.Store.Outer, config.UserFile(), spec.Holdout, spec.Hidden, spec.NotifyFrom}, spec.Settings.Sandbox.Hide...), func(path string) bool { return path == "" }),
 		Read:  slices.Concat(s.Workspace.ReadPaths(), spec.Settings.Sandbox.Read, []string{spec.Repo}),
 		Write: spec.Settings.Sandbox.Write,
 	}

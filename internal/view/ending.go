@@ -26,6 +26,7 @@ func Ending(w io.Writer, rec record.Record) {
 		row("Why", strings.ReplaceAll(rec.Why(), "\n", "\n"+strings.Repeat(" ", 15)))
 	}
 	row("Branch", rec.Branch)
+	row("Pull request", rec.PullRequest)
 	row("Tasks", Tasks(rec.Tasks))
 	verified, unverified := Verified(rec)
 	row("Verified", strings.Join(verified, "; "))

@@ -81,3 +81,9 @@ func Doing(s *loop.State) string {
 	}
 	return ""
 }
+
+// Refresh does nothing: lines stay as they are.
+func (Lines) Refresh() {}
+
+// Clear does nothing either.
+func (Lines) Clear() {}
