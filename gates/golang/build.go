@@ -22,16 +22,21 @@ const affectedOnly = "Packages that the change cannot affect are as on the base,
 // maxDiagnostics is how much of a tool's complaints is read.
 const maxDiagnostics = 16 << 20
 
+// scope is the packages to check, and an outcome that says if they are not all.
+func (m *module) scope(job lang.Job) (dirs []string, outcome lang.Outcome) {
+	if dirs = m.toCheck(job); len(dirs) < len(m.packages) {
+		outcome.Coverage = []string{affectedOnly}
+	}
+	return dirs, outcome
+}
+
 func (g *Go) build(ctx context.Context, job lang.Job) (lang.Outcome, error) {
 	m, err := g.module(ctx, job)
 	if err != nil {
 		return lang.Outcome{}, err
 	}
-	outcome := lang.Outcome{Findings: m.escapes(job)}
-	dirs := m.toCheck(job)
-	if len(dirs) < len(m.packages) {
-		outcome.Coverage = []string{affectedOnly}
-	}
+	dirs, outcome := m.scope(job)
+	outcome.Findings = m.escapes(job)
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
 		pkg := m.packages[dir]
 		return len(pkg.GoFiles)+len(pkg.CgoFiles)+len(pkg.InvalidGoFiles) == 0
@@ -123,11 +128,7 @@ func (g *Go) vet(ctx context.Context, job lang.Job) (lang.Outcome, error) {
 	if err != nil {
 		return lang.Outcome{}, err
 	}
-	var outcome lang.Outcome
-	dirs := m.toCheck(job)
-	if len(dirs) < len(m.packages) {
-		outcome.Coverage = []string{affectedOnly}
-	}
+	dirs, outcome := m.scope(job)
 	if len(dirs) == 0 {
 		return outcome, nil
 	}

@@ -88,11 +88,7 @@ func (g *Go) lint(ctx context.Context, job lang.Job) (lang.Outcome, error) {
 	if err != nil {
 		return lang.Outcome{}, err
 	}
-	var outcome lang.Outcome
-	dirs := m.toCheck(job)
-	if len(dirs) < len(m.packages) {
-		outcome.Coverage = []string{affectedOnly}
-	}
+	dirs, outcome := m.scope(job)
 	// The flags undo any setting that would hide, cap or fix a finding.
 	cmd, err := m.toolCommand(ctx, job, golangci, "run", "--config", job.Abs(golangciSettings(job.Diff.To, job.Project)),
 		"--issues-exit-code=0", "--max-issues-per-linter=0", "--max-same-issues=0", "--uniq-by-line=false", "--fix=false",
