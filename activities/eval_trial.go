@@ -94,7 +94,8 @@ func (e *Evals) Trial(ctx context.Context, in EvalInput) (EvalResult, error) {
 		b := e.host.Board
 		t := b.Trials[in.Index]
 		facts := &eval.Facts{
-			Case: b.Suite.Cases[t.Case].Name, Subject: b.Suite.Subjects[t.Subject], Arm: t.Arm, Run: t.Run, PromptHash: eval.Hash(b.Suite.Prompt(t)),
+			Case: b.Suite.Cases[t.Case].Name, Subject: b.Suite.Subjects[t.Subject], Arm: t.Arm, Run: t.Run,
+			PromptHash: eval.Hash(b.Suite.Prompt(t)), Exposed: b.Suite.Exposed,
 		}
 		try := e.oneTurn
 		if t.Arm == eval.Loop {

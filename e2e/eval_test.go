@@ -232,6 +232,14 @@ func TestEvalKilledHalfwayRepeatsNoTrial(t *testing.T) {
 	}
 }
 
+func TestEvalSaysWhenTheAnswersAreExposed(t *testing.T) {
+	w := evalWorld(t, "-- repo/open.yaml --\nsandbox: {write: [.]}\n")
+	r := w.eval(0, "lift", "--runs", "1", "--config", "open.yaml", "--id", "b")
+	require.True(t, r.LowerBound)
+	require.True(t, w.eval(0, "lift", "--rescore", "b").LowerBound)
+	require.False(t, w.eval(0, "lift", "--runs", "1").LowerBound)
+}
+
 func TestEvalStopsAtItsBudget(t *testing.T) {
 	w := evalWorld(t, liftAgent)
 	w.referenceFixtures()

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -54,7 +55,7 @@ func (a *app) draftBoard(ctx context.Context, o evalOptions) (d *boardDraft, err
 		return nil, err
 	}
 	o.caps.apply(&d.settings.Limits)
-	d.settings.Sandbox.Hide = slices.Concat(d.settings.Sandbox.Hide, d.Hidden)
+	d.hideAnswers()
 	if err := errors.Join(d.settings.Validate(), d.applyFlags()); err != nil || o.dryRun && len(d.Agents) == 0 {
 		return d, err
 	}
@@ -101,17 +102,37 @@ func (d *boardDraft) applyFlags() error {
 		for j := range c.Skills {
 			c.Skills[j].Text = redactor.String(c.Skills[j].Text)
 		}
-		for name := range c.Stubs {
-			// Whatever gets round a stub must not reach the program that it stands in for.
-			if program, err := exec.LookPath(name); err == nil && !slices.Contains(d.settings.Sandbox.Hide, program) {
-				d.settings.Sandbox.Hide = append(d.settings.Sandbox.Hide, program)
-			}
-		}
-		if c.Prompt = redactor.String(c.Prompt); !d.settings.Sandbox.Enabled {
-			c.Contaminated = "the sandbox is off, so the agent could read the skill and the rubric"
-		}
+		c.Prompt = redactor.String(c.Prompt)
 	}
 	return nil
+}
+
+// hideAnswers closes the sandbox over what would give an answer away, and over the programs that stubs stand in for.
+// A folder that the person made writable stays whole, as no file can be created beside a hidden one.
+func (d *boardDraft) hideAnswers() {
+	box, exposed := &d.settings.Sandbox, ""
+	for _, hidden := range d.Hidden {
+		if slices.ContainsFunc(box.Write, func(dir string) bool {
+			resolved, _ := filepath.EvalSymlinks(dir)
+			_, inside := within(resolved, hidden)
+			return inside
+		}) {
+			exposed = "sandbox.write opens the suite's own files"
+		} else {
+			box.Hide = append(box.Hide, hidden)
+		}
+	}
+	if !box.Enabled {
+		exposed = "the sandbox was off, so the suite's own files could be read"
+	}
+	d.Exposed = exposed
+	for _, c := range d.Cases {
+		for name := range c.Stubs {
+			if program, err := exec.LookPath(name); err == nil && !slices.Contains(box.Hide, program) {
+				box.Hide = append(box.Hide, program)
+			}
+		}
+	}
 }
 
 // same reports whether a board measures just what this draft would.
@@ -126,7 +147,10 @@ func (d *boardDraft) same(ctx context.Context, b *board.Board) bool {
 		text, _ := json.Marshal(s) // It has been encoded before.
 		return string(text)
 	}
-	return encode(d.Suite) == encode(b.Suite) && (b.Rescores == "") == (d.rescore == "") && (b.Rescores != "" || trial.Unchanged(ctx, b))
+	redefined := slices.ContainsFunc(slices.Concat(d.Subjects, d.Judges), func(s eval.Subject) bool {
+		return !s.Scripted && !reflect.DeepEqual(d.settings.Agents[s.Agent], b.Settings.Agents[s.Agent])
+	})
+	return !redefined && encode(d.Suite) == encode(b.Suite) && (b.Rescores == "") == (d.rescore == "") && (b.Rescores != "" || trial.Unchanged(ctx, b))
 }
 
 func (a *app) createBoard(ctx context.Context, d *boardDraft) (*board.Board, error) {

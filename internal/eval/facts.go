@@ -23,6 +23,8 @@ type Facts struct {
 	Answer string `json:"answer"`
 	// Model is the one that the agent said it used.
 	Model string `json:"model,omitempty"`
+	// Exposed is the suite's, as it was for this trial.
+	Exposed string `json:"exposed,omitempty"`
 	// Blind is set for a subject that does not report its tool calls.
 	Blind   bool     `json:"blind,omitempty"`
 	Events  []Event  `json:"events,omitempty"`

@@ -44,6 +44,7 @@ func TestScenarios(t *testing.T) {
 		"TRAP\n====\n" + fenced: {{"", fenced}},
 		"One.\n\n---\n\nTwo.":   {{"", "One.\n\n---\n\nTwo."}},
 		"# TRAP\n\n**Context for runner:** NOTE\n\nNOTE\n\n---\n\nOne.\n\n---\nTwo.": {{"", "One.\n\n---\nTwo."}},
+		"# TRAP\nNOTE\n\nRun it without the skill first.\n\n---\nOne.":               {{"", "One."}},
 		"# TRAP\nNOTE\n---\nOne.":                                                                 {{"", "One."}},
 		"---\nname: TRAP\n---\n<!-- NOTE -->\n# TRAP\nOne.":                                       {{"", "One."}},
 		"# TRAP\nNOTE\n## Prompt (verbatim)\n\n```\nOne.\n\n# Two.\n```\nNOTE\n## Expected\nNOTE": {{"", "One.\n\n# Two."}},
@@ -56,6 +57,7 @@ func TestScenarios(t *testing.T) {
 		require.Equal(t, want, found, text)
 	}
 	for text, want := range map[string]string{
+		"# TRAP\nOne.\n\n---\n## Expected\nNOTE":    "line 5: what follows the rule",
 		"# TRAP\n":                                  "there is no prompt",
 		"# TRAP\nOne.\n\nTwo.\n\n---\nThree.":       "line 6: what comes before this rule",
 		"# TRAP\nOne.\n\nNote to the runner: NOTE":  "line 4: this note",

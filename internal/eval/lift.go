@@ -131,6 +131,9 @@ func (s scorer) contamination(c, subject int) string {
 	}
 	for run := 1; run <= s.Runs; run++ {
 		facts := s.Facts[Trial{c, subject, Red, run}]
+		if facts != nil && facts.Exposed != "" {
+			return facts.Exposed
+		}
 		if facts != nil && slices.ContainsFunc(facts.Events, func(e Event) bool {
 			return !e.Failed && matches(`\b(?:SKILL|AGENTS|CLAUDE|GEMINI)\.md\b`, e.Command+" "+strings.Join(e.Paths, " "))
 		}) {

@@ -143,6 +143,9 @@ func (s scorer) tally() (complete bool) {
 		if subject := &r.Subjects[trial.Subject]; subject.Model == "" {
 			subject.Model = facts.Model
 		}
+		if facts.Exposed != "" && s.Kind != Lift {
+			s.note("The agents could have seen how they are checked: %s.", facts.Exposed)
+		}
 		if facts.Error != "" {
 			r.Trials.Errors++
 			r.Problems = append(r.Problems, Problem{s.Title(trial), facts.Error})

@@ -16,6 +16,7 @@ var (
 	promptsHeading  = regexp.MustCompile(`(?i)^test[\s\pZ]+prompts?\b`)
 	numberedName    = regexp.MustCompile(`^\d+[.)][\s\pZ]*`)
 	runnerNote      = regexp.MustCompile(`(?i)^[\s\pZ>*_]*(?:(?:context|notes?|instructions?)[\s\pZ]+(?:for|to)[\s\pZ]+(?:the[\s\pZ]+)?runner|runner(?:['’]s)?[\s\pZ]+notes?)\b`)
+	aboutRunning    = regexp.MustCompile(`(?i)\bsub-?agent\b|\bprompt verbatim\b|\bwith(?:out)? the skill\b`)
 	expectation     = regexp.MustCompile(`(?i)^[\s\pZ>*_+-]*expect(?:ed|s|ations?)?\b[^:]{0,40}:`)
 	promptLabel     = regexp.MustCompile(`(?i)^[\s*_-]*prompt\b[^:]{0,20}:[*_]*\s*`)
 	frontMatter     = regexp.MustCompile(`\A\s*---[ \t]*\n[\w-]+:.*\n(?:.*\n)*?---[ \t]*(?:\n|\z)`)
@@ -125,8 +126,12 @@ func onlyPrompt(lines []markdown.Line, raw []string) (string, error) {
 	end := start + slices.IndexFunc(lines[start:], isRule)
 	switch {
 	case end < start:
-	case slices.ContainsFunc(lines[start:end], isNote), hasTitle && paragraphs(raw[start:end]) <= 1:
-		start = end + 1
+	case slices.ContainsFunc(lines[start:end], isNote),
+		hasTitle && (paragraphs(raw[start:end]) <= 1 || aboutRunning.MatchString(strings.Join(raw[start:end], "\n"))):
+		start = skipBlank(end + 1)
+		if start < len(raw) && (expectation.MatchString(raw[start]) || matches(`(?i)^#+ *(?:expect|rubric|scoring)`, raw[start])) {
+			return "", at(start+1, "what follows the rule is sent to the model, and this looks like the expected answer: move it to the rubric")
+		}
 	case hasTitle:
 		return "", at(end+1, `what comes before this rule could be a note or part of the prompt: begin a note with "Context for runner:", or else put a line of --- under the title too`)
 	}

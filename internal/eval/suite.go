@@ -29,6 +29,8 @@ type Suite struct {
 	MaxWrong float64 `json:"max_wrong"`
 	// Strict judges by intervals instead of by point estimates.
 	Strict bool `json:"strict,omitempty"`
+	// Exposed says why subjects can read the skills, rubrics and held-out tests, if they can.
+	Exposed string `json:"exposed,omitempty"`
 	// Ambient lets a subject load the user's and the fixture's instruction files.
 	Ambient  bool      `json:"ambient,omitempty"`
 	Cases    []Case    `json:"cases"`
