@@ -68,6 +68,11 @@ func overBudget() error {
 	return setback{&spend.Failure{Class: spend.Capped, Message: errCapped.Error()}}
 }
 
+// over reports whether a run has a result. Its caps on cost and tokens are the board's, which a person can raise.
+func over(state *loop.State) bool {
+	return state.AtRest() && (state.Stop.Cause != loop.ResourceCapped || state.Stop.Reason == "time")
+}
+
 // spendingEvery is how often a run's spending is entered in the ledger.
 const spendingEvery = 100 * time.Millisecond
 
@@ -78,11 +83,11 @@ func (e *Evals) seeThrough(ctx context.Context, job board.Job, run *record.Run) 
 		return &checkpoint.State, e.ledger.enter(job, checkpoint.State.Usage), err
 	}
 	state, exhausted, err := look()
-	if err == nil && !state.AtRest() && !exhausted {
+	if err == nil && !over(state) && !exhausted {
 		driving, pause := context.WithCancel(ctx)
 		go func() {
 			defer pause()
-			for over := false; !over && driving.Err() == nil; _, over, _ = look() {
+			for spent := false; !spent && driving.Err() == nil; _, spent, _ = look() {
 				time.Sleep(spendingEvery)
 			}
 		}()
@@ -91,7 +96,7 @@ func (e *Evals) seeThrough(ctx context.Context, job board.Job, run *record.Run) 
 			state, _, err = look()
 		}
 	}
-	if err != nil || state.AtRest() {
+	if err != nil || over(state) {
 		return state, err
 	}
 	return state, errors.Join(cmp.Or(ctx.Err(), overBudget()), e.host.Board.SaveUnfinished(job, state.Usage))

@@ -90,6 +90,30 @@ func TestEvalAutonomy(t *testing.T) {
 	require.False(t, rec.Verification.HeldOutTests, "the run never saw them")
 }
 
+func TestEvalGoesOnWithARunThatItsBudgetStopped(t *testing.T) {
+	w := evalWorld(t, `
+-- play/green --
+[ $n -lt 3 ] || echo right > answer.txt
+echo '{"usage": {"cost_usd": 0.6}}'
+-- held/check.sh --
+grep -qx right answer.txt
+-- repo/s.yaml --
+kind: autonomy
+fixture: ../samples/text
+blueprint: ../text.blueprint.md
+held_out: ../held
+verify: sh check.sh
+`)
+	r := w.eval(1, "s.yaml", "--id", "b", "--max-cost", "1", "--jobs", "1")
+	require.Zero(t, r.Trials.Finished)
+	require.InDelta(t, 1.2, r.Usage.CostUSD, 1e-9)
+	r = w.start("resume", "b", "--max-cost", "5", "--json").report(0)
+	require.Equal(t, "1/1 0/1", fractions(r.Performance[0].Solved, r.Performance[1].Solved))
+	require.InDelta(t, 1.8, r.Usage.CostUSD, 1e-9)
+	w.start("clean", "b").ends(0)
+	require.Empty(t, w.sh("ls state/runs"))
+}
+
 func TestEvalSWEBench(t *testing.T) {
 	w := evalWorld(t, `
 -- agent.sh --

@@ -132,7 +132,14 @@ func (a *app) workOnBoard(ctx context.Context, b *board.Board, p post) (*spend.F
 			return quiet.startTrialRun(ctx, b, trial, repo)
 		},
 		DriveRun: func(ctx context.Context, run *record.Run) error {
-			_, err := quiet.drive(ctx, run, driveOptions{})
+			checkpoint, err := run.Checkpoint()
+			var o driveOptions
+			if checkpoint.State.Rules.Limits != b.Limits {
+				o.decision = &loop.Decision{Continue: checkpoint.State.AtRest(), Limits: &b.Limits}
+			}
+			if err == nil {
+				_, err = quiet.drive(ctx, run, o)
+			}
 			return err
 		},
 	})
