@@ -83,7 +83,8 @@ func (e *Evals) seeThrough(ctx context.Context, job board.Job, run *record.Run) 
 		return &checkpoint.State, e.ledger.enter(job, checkpoint.State.Usage), err
 	}
 	state, exhausted, err := look()
-	if err == nil && !over(state) && !exhausted {
+	// A run that was paused while stopping at its old cap must come to rest there before it can go on.
+	for round := 0; round < 2 && err == nil && ctx.Err() == nil && !over(state) && !exhausted; round++ {
 		driving, pause := context.WithCancel(ctx)
 		go func() {
 			defer pause()
@@ -93,7 +94,7 @@ func (e *Evals) seeThrough(ctx context.Context, job board.Job, run *record.Run) 
 		}()
 		err = e.host.DriveRun(driving, run)
 		if pause(); err == nil {
-			state, _, err = look()
+			state, exhausted, err = look()
 		}
 	}
 	if err != nil || over(state) {

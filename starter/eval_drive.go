@@ -134,7 +134,7 @@ func (a *app) workOnBoard(ctx context.Context, b *board.Board, p post) (*spend.F
 		DriveRun: func(ctx context.Context, run *record.Run) error {
 			checkpoint, err := run.Checkpoint()
 			var o driveOptions
-			if checkpoint.State.Rules.Limits != b.Limits {
+			if checkpoint.State.AtRest() || checkpoint.State.Rules.Limits != b.Limits {
 				o.decision = &loop.Decision{Continue: checkpoint.State.AtRest(), Limits: &b.Limits}
 			}
 			if err == nil {

@@ -221,7 +221,8 @@ func compare(what, a, b string, ofA, ofB []stats.Rate) (c Comparison, paired boo
 		// Repeats of one case are not pairs.
 		c.Test, c.P = "fisher", new(stats.Fisher(ofA[last], ofB[last]))
 	case c.Test == "mcnemar":
-		c.P = new(stats.McNemar(pairs.OnlyFirst, pairs.OnlySecond))
+		// A t interval of binary results is too narrow, and would contradict the exact test.
+		c.P, c.Difference.Interval = new(stats.McNemar(pairs.OnlyFirst, pairs.OnlySecond)), nil
 	}
 	return c, len(differences) > 0
 }

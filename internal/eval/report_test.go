@@ -100,6 +100,7 @@ func TestAutonomyPairsByTask(t *testing.T) {
 	loop := r.Performance[0]
 	require.Equal(t, []int{9, 8, 1, 9}, []int{loop.Claimed.K, loop.Solved.K, loop.Wrong.K, loop.Wrong.N})
 	require.InDelta(t, 0.0390625, *r.Comparisons[0].P, 1e-9)
+	require.Equal(t, "0.700 (n=10)", r.Comparisons[0].Difference.String())
 	require.Equal(t, []Status{Pass, Fail}, []Status{r.Gates[0].Status, r.Gates[1].Status})
 
 	s.Runs = 3

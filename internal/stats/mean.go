@@ -58,7 +58,7 @@ func (m Mean) String() string {
 	case m.N == 0:
 		return "n=0"
 	case m.Interval == nil:
-		return fmt.Sprintf("%.3f (n=1)", m.Value)
+		return fmt.Sprintf("%.3f (n=%d)", m.Value, m.N)
 	}
 	return fmt.Sprintf("%.3f [%.3f, %.3f] (n=%d)", m.Value, m.Interval.Low, m.Interval.High, m.N)
 }
