@@ -8,11 +8,27 @@ LDFLAGS := -s -w -X github.com/dualring/dualring/starter.release=$(VERSION)
 TOOLS := $(CURDIR)/.tools
 export DUALRING_TEST_BINARY := $(CURDIR)/bin/dualring
 
-.PHONY: build demo test chaos bench lint race
+PREFIX ?= $(HOME)/.local
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+.PHONY: build install dist demo test chaos bench lint race
 
 build:
 	@test -x bin/dualring || echo "The first build compiles the Temporal server, which takes several minutes."
 	go build -ldflags '$(LDFLAGS)' -o bin/dualring ./cmd/dualring
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/dualring '$(DESTDIR)$(PREFIX)/bin/dualring'
+
+# Each platform compiles the Temporal server again. -trimpath keeps this machine's paths out of the archives.
+dist:
+	rm -rf dist && mkdir dist && cp LICENSE README.md dist/
+	set -e; for platform in $(PLATFORMS); do \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags '$(LDFLAGS)' -o dist/dualring ./cmd/dualring; \
+		tar -C dist -czf dist/dualring-$(VERSION)-$$platform.tar.gz dualring LICENSE README.md; \
+	done
+	cd dist && rm dualring LICENSE README.md && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS
 
 demo: build
 	bin/dualring demo

@@ -12,7 +12,7 @@ debian() {
 	fi
 }
 
-debian gcc=gcc git-lfs=git-lfs ssh-keygen=openssh-client python3=python3 npm=npm chromium=chromium pg_ctlcluster=postgresql
+debian gcc=gcc git-lfs=git-lfs ssh-keygen=openssh-client python3=python3 npm=npm chromium=chromium tmux=tmux curl=curl pg_ctlcluster=postgresql
 
 npm ci --prefix tools/agents --ignore-scripts --no-audit --no-fund
 

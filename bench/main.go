@@ -20,7 +20,7 @@ type group struct {
 }
 
 var groups = []group{
-	{"start", benchStart}, {"turns", benchTurns}, {"gates", benchGates}, {"files", benchFiles}, {"list", benchList}, {"crowd", benchCrowd},
+	{"start", benchStart}, {"turns", benchTurns}, {"gates", benchGates}, {"files", benchFiles}, {"list", benchList}, {"crowd", benchCrowd}, {"plan", benchPlan}, {"report", benchReport}, {"check", benchCheck},
 	{"eval", benchEval},
 }
 

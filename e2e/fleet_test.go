@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 var fleetRuns = flag.Int("fleet-runs", 6, "how many runs TestFleetOnPostgreSQL starts")
@@ -136,32 +136,30 @@ func TestAHostThatComesBackIsFenced(t *testing.T) {
 	require.Equal(t, refs, w.sh("git -C remote.git for-each-ref"))
 }
 
-// temporalOnPostgres starts Temporal's own server, at the version that dualring embeds, on a real database.
+// temporalOnPostgres starts Temporal's own server on a real database, with the script that the compose file uses.
 func (w *world) temporalOnPostgres() {
 	port, _ := w.postgres()
-	for _, name := range []string{"server", "tools/sql"} {
-		output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", w.path("bin/"+filepath.Base(name)), "go.temporal.io/server/cmd/"+name).CombinedOutput()
+	testenv.Need(w.t, "curl")
+	for name, path := range map[string]string{"temporal-server": "server", "temporal-sql-tool": "tools/sql"} {
+		output, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", w.path("bin/"+name), "go.temporal.io/server/cmd/"+path).CombinedOutput()
 		require.NoError(w.t, err, "%s", output)
 	}
-	for _, database := range []string{"temporal", "visibility"} {
-		sql := fmt.Sprintf("bin/sql --pl postgres12 --ep 127.0.0.1 -p %s -u test --db %s ", port, database)
-		w.sh(sql + "create-database; " + sql + "setup-schema -v 0.0; " + sql + "update-schema --schema-name postgresql/v12/" + database)
+	frontend, web := freePort(w.t), freePort(w.t)
+	server := exec.Command("../deploy/temporal.sh")
+	server.Env = []string{
+		"PATH=" + w.path("bin") + ":" + os.Getenv("PATH"), "TMPDIR=" + w.work, "POSTGRES_SEEDS=127.0.0.1", "POSTGRES_USER=test", "DB_PORT=" + port,
+		"FRONTEND_GRPC_PORT=" + frontend, "FRONTEND_HTTP_PORT=" + web, "SQL_MAX_CONNS=8", "SQL_VIS_MAX_CONNS=2", "FRONTEND_MEMBERSHIP_PORT=" + freePort(w.t),
 	}
-	template, err := os.ReadFile("testdata/temporal.yaml")
-	require.NoError(w.t, err)
-	ports := map[string]string{"DATABASE": port}
-	writeFile(w.t, w.path("temporal.yaml"), os.Expand(string(template), func(name string) string {
-		if ports[name] == "" {
-			ports[name] = freePort(w.t)
-		}
-		return ports[name]
-	}))
-	server := exec.Command(w.path("bin/server"), "--config-file", w.path("temporal.yaml"), "--allow-no-auth", "start")
+	for _, service := range []string{"HISTORY", "MATCHING", "WORKER"} {
+		server.Env = append(server.Env, service+"_GRPC_PORT="+freePort(w.t), service+"_MEMBERSHIP_PORT="+freePort(w.t))
+	}
 	require.NoError(w.t, server.Start())
 	w.t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
-	address := "127.0.0.1:" + ports["FRONTEND"]
-	registerNamespace(w.t, address)
-	w.env = append(w.env, "TEMPORAL_ADDRESS="+address)
+	require.Eventually(w.t, func() bool {
+		status, _ := get(w.t, "http://127.0.0.1:"+web+"/api/v1/namespaces/default/task-queues/any")
+		return status == http.StatusOK
+	}, patience, 200*time.Millisecond)
+	w.env = append(w.env, "TEMPORAL_ADDRESS=127.0.0.1:"+frontend)
 }
 
 func TestFleetOnPostgreSQL(t *testing.T) {

@@ -6,16 +6,13 @@ import (
 	"log/slog"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
-	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
-	"google.golang.org/protobuf/types/known/durationpb"
 )
 
 // engineEnv is what makes this world's engine an outside cluster for another.
@@ -52,20 +49,6 @@ func (w *world) histories(id string) []*history.History {
 		execution = one.GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId()
 	}
 	return all
-}
-
-func registerNamespace(t *testing.T, address string) {
-	t.Helper()
-	c, err := client.NewLazyClient(client.Options{HostPort: address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
-	require.NoError(t, err)
-	defer c.Close()
-	require.Eventually(t, func() bool {
-		_, _ = c.WorkflowService().RegisterNamespace(t.Context(), &workflowservice.RegisterNamespaceRequest{
-			Namespace: client.DefaultNamespace, WorkflowExecutionRetentionPeriod: durationpb.New(24 * time.Hour),
-		})
-		_, err := c.DescribeTaskQueue(t.Context(), "any", enums.TASK_QUEUE_TYPE_WORKFLOW)
-		return err == nil
-	}, patience, 200*time.Millisecond)
 }
 
 func TestOutsideCluster(t *testing.T) {
