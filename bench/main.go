@@ -21,12 +21,16 @@ type group struct {
 
 var groups = []group{
 	{"start", benchStart}, {"turns", benchTurns}, {"gates", benchGates}, {"files", benchFiles}, {"list", benchList}, {"crowd", benchCrowd}, {"plan", benchPlan}, {"report", benchReport}, {"check", benchCheck},
-	{"eval", benchEval},
+	{"eval", benchEval}, {"hooks", benchHooks}, {"mutation", benchMutation},
 }
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == agentArgument {
 		playAgent(os.Args[2])
+		return
+	}
+	if len(os.Args) > 1 && os.Args[1] == editorArgument {
+		playEditor(os.Args[2])
 		return
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)

@@ -156,7 +156,7 @@ func standardPackage(b *testing.B, name string) lang.Job {
 // BenchmarkMutation mutates whole packages of the standard library both ways, and fails if a verdict differs.
 func BenchmarkMutation(b *testing.B) {
 	for _, name := range []string{"container/list", "encoding/csv"} {
-		b.Run(filepath.Base(name), func(b *testing.B) {
+		b.Run(name, func(b *testing.B) {
 			var took [2]time.Duration
 			var runs [2]lang.MutationRun
 			for b.Loop() {
