@@ -14,7 +14,7 @@ import (
 
 func init() {
 	// Otherwise the SDK hashes the whole executable when the first worker starts, for a third of a second.
-	worker.SetBinaryChecksum("dualring") //nolint:staticcheck // nothing else turns the hashing off
+	worker.SetBinaryChecksum("dualring")
 }
 
 // Worker polls one task queue.
