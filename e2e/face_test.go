@@ -149,7 +149,7 @@ echo right > answer.txt; echo $n > $DUALRING_RUN.txt
 ### Task 1: One
 `)
 			w.sh(`mkdir -p repo; cp text.blueprint.md repo/task.blueprint.md; ln -s "` + filepath.Join(must(filepath.Abs("..")), "examples") + `" repo/examples
-				sh sample.sh text; cd repo; dualring run --quick one --id csv-export-1a2b`)
+				sh sample.sh text; cd repo; dualring run --quick one --id csv-export-1a2b; git merge -q dualring/csv-export-1a2b`)
 			for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
 				for _, command := range dualringRun.FindAllStringSubmatch(block[2], -1) {
 					if block[1] != "" {
