@@ -82,8 +82,10 @@ type Services struct {
 
 // Gates chooses the checks.
 type Gates struct {
-	Detect   bool      `yaml:"detect" json:"detect" env:"DETECT"`
-	Mutation bool      `yaml:"mutation" json:"mutation" env:"MUTATION"`
+	Detect   bool `yaml:"detect" json:"detect" env:"DETECT"`
+	Mutation bool `yaml:"mutation" json:"mutation" env:"MUTATION"`
+	// Skip names built-in gates that do not run.
+	Skip     []string  `yaml:"skip" json:"skip,omitempty" env:"SKIP"`
 	Commands []Command `yaml:"commands" json:"commands,omitempty" env:"-"`
 }
 

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dualring/dualring/internal/finding"
 	"time"
 )
 
@@ -47,6 +49,11 @@ func (s Settings) Validate() error {
 			require(report == "" || filepath.IsLocal(report), "gates.commands: the report %q must be a path inside the repository", report)
 		}
 		names = append(names, gate.Name)
+	}
+	for _, gate := range s.Gates.Skip {
+		require(!slices.Contains(names, gate), "gates.skip: %q is one of your commands; remove it from gates.commands instead", gate)
+		require(gate != "mutation", "gates.skip: set gates.mutation to false instead of naming it here")
+		require(!finding.Essential(gate), "gates.skip: %q cannot be skipped, as a run's verdict rests on it", gate)
 	}
 	return errors.Join(problems...)
 }

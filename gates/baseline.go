@@ -175,7 +175,7 @@ func (r *Runner) loadOrMeasure(ctx context.Context, s *site, m *measurement) err
 	if err != nil {
 		return err
 	}
-	shared := filepath.Join(r.opts.CacheDir, "baselines", digest(identity, versions, steadyEnv(r.env)))
+	shared := filepath.Join(r.opts.CacheDir, "baselines", digest(identity, versions, r.steadyEnv()))
 	unlock, err := lock(ctx, shared+".lock")
 	if err != nil {
 		return err
@@ -212,8 +212,13 @@ func (s *site) versions(ctx context.Context) ([]string, error) {
 // volatileEnv matches variables that differ from one shell or run to the next, and decide no test.
 var volatileEnv = regexp.MustCompile(`^(_|OLDPWD|PWD|SHLVL|TMPDIR|COLUMNS|LINES|WINDOWID|(DUALRING|SSH|TERM|TMUX|ITERM|XDG_SESSION|VSCODE)\w*)=`)
 
-func steadyEnv(env []string) []string {
-	return slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(env), volatileEnv.MatchString)))
+func (r *Runner) steadyEnv() []string {
+	env := slices.DeleteFunc(slices.Clone(r.env), volatileEnv.MatchString)
+	for i := range env {
+		env[i] = strings.ReplaceAll(env[i], r.opts.Scratch, "")
+	}
+	slices.Sort(env)
+	return env
 }
 
 // measure runs every gate on the base, whatever the others say.
@@ -277,7 +282,7 @@ func (s *site) record(m *measurement, t trial, book *ledger) {
 			m.Findings[gate] = append(m.Findings[gate], f)
 		}
 	}
-	m.broken = brokenEnvironment(m)
+	m.broken = brokenEnvironment(m, s.runner.opts.Settings.Commands)
 }
 
 // summarize notes how many tests each gate ran.

@@ -18,6 +18,18 @@ import (
 // sideBySide is how many tools run at once. Each spends part of its time waiting.
 var sideBySide = max(runtime.NumCPU(), 4)
 
+const skipped = "it is named in gates.skip"
+
+func (r *Runner) skips(gate string) bool { return slices.Contains(r.opts.Settings.Skip, gate) }
+
+// SkipHint is the sentence that offers to go without a gate which cannot run, or "" if no run can.
+func SkipHint(gate string) string {
+	if finding.Essential(gate) {
+		return ""
+	}
+	return "\nTo go without this gate, set `gates: {skip: [" + gate + "]}` in dualring.yaml or a --config file"
+}
+
 // runChecks runs the picked checks of every project side by side.
 func (s *site) runChecks(ctx context.Context, book *ledger, pick func(lang.Check) bool) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -39,6 +51,10 @@ func (s *site) runChecks(ctx context.Context, book *ledger, pick func(lang.Check
 }
 
 func (s *site) runCheck(ctx context.Context, book *ledger, check lang.Check, dir string) error {
+	if s.runner.skips(check.Name) {
+		book.add(note{gate: check.Name, tier: check.Tier, notRun: skipped, coverage: []string{"Nothing was checked: " + skipped + "."}})
+		return nil
+	}
 	started := time.Now()
 	outcome, err := check.Run(ctx, s.job(check.Name, dir))
 	n := note{gate: check.Name, tier: check.Tier, required: check.Required, coverage: outcome.Coverage, took: time.Since(started)}

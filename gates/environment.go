@@ -27,10 +27,16 @@ func blamesEnvironment(f finding.Finding) bool {
 }
 
 // brokenEnvironment says why a measurement of the base is no baseline.
-func brokenEnvironment(m *measurement) string {
+func brokenEnvironment(m *measurement, commands []Command) string {
+	hint := func(gate string) string {
+		if slices.ContainsFunc(commands, func(c Command) bool { return c.Name == gate }) {
+			return ""
+		}
+		return SkipHint(gate)
+	}
 	for _, result := range m.Results {
 		if result.Required && result.Reason != "" && result.Status == finding.NotRun && len(result.Findings) > 0 {
-			return fmt.Sprintf("the gate %s cannot run: %s", result.Gate, result.Reason)
+			return fmt.Sprintf("the gate %s cannot run: %s%s", result.Gate, result.Reason, hint(result.Gate))
 		}
 		for _, f := range result.Findings {
 			if f.Rule == ruleNoProgram {

@@ -50,7 +50,7 @@ func (r *Runner) EditDenial(ctx context.Context, req Request, file string) strin
 func (r *Runner) CheckEdit(_ context.Context, dir, file string) []finding.Finding {
 	_, language := r.roles.Of(path.Clean(file))
 	checker, ok := language.(lang.EditChecker)
-	if !ok || !r.opts.Settings.Detect {
+	if !ok || !r.opts.Settings.Detect || r.skips(language.Name()+"-format") {
 		return nil
 	}
 	content, err := lang.Job{Root: dir}.ReadFile(file)

@@ -257,6 +257,9 @@ func (j *judgment) finish() Report {
 	for _, result := range j.base.Results {
 		j.book.skip(result.Gate, finding.TierTests, result.Required && j.book.blocked(), reason)
 	}
+	for _, p := range j.site.samples {
+		j.book.skip(p.testGate(), finding.TierTests, false, p.dir+" is a sample that the change does not touch")
+	}
 	if j.runner.opts.Holdout != "" && j.req.Mode != Red {
 		j.book.skip(gateHeldOut, finding.TierDeep, true, reason)
 	}

@@ -39,6 +39,8 @@ type Settings struct {
 	Mutation bool
 	// TDD off lets a command gate stand in for tests, and criteria go unmapped.
 	TDD bool
+	// Skip names checks that are reported as not run, and never block.
+	Skip []string
 	// Setup is detected when nil.
 	Setup    []string
 	Services Services

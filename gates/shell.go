@@ -17,6 +17,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/proc"
+	"github.com/dualring/dualring/internal/sandbox"
 )
 
 const (
@@ -43,7 +44,7 @@ func controlledEnv(opts Options, workspace string) []string {
 		env = append(env, entry)
 	}
 	if opts.Scratch != "" {
-		env = withEnv(env, "TMPDIR="+opts.Scratch)
+		env = sandbox.WithTemp(env, opts.Scratch)
 	}
 	return withEnv(env, "DUALRING_WORKSPACE="+workspace)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,6 +31,8 @@ type site struct {
 	// diff leads from the base to the tree.
 	diff     lang.Diff
 	projects []project
+	// samples are the projects that were left out as such.
+	samples []project
 	// base is nil while the baseline itself is measured.
 	base *measurement
 	// label starts the names of the logs. Without one nothing is logged.
@@ -95,39 +98,37 @@ func (r *Runner) site(ctx context.Context, id tree.ID, base *measurement) (*site
 
 // detect finds the projects that the run is about: those in or around its folder, and any that it changed.
 func (s *site) detect(ctx context.Context) error {
-	s.projects = nil
+	s.projects, s.samples = nil, nil
 	if !s.runner.opts.Settings.Detect {
 		return nil
 	}
 	subdir := s.runner.opts.Subdir
+	isOwn := func(dir string) bool { return !lang.Aside(strings.TrimPrefix(dir+"/", subdir+"/")) }
 	for _, language := range s.runner.roles {
 		dirs, err := language.Projects(ctx, s.diff.To)
 		if err != nil {
 			return fmt.Errorf("find %s projects: %w", language.Name(), err)
 		}
-		owners := map[string]bool{ownerOf(dirs, subdir+"/file"): true}
+		owners := map[string]bool{lang.Owner(dirs, subdir+"/file"): true}
 		for _, change := range s.diff.Changes {
 			if language.Role(change.Path) != lang.Unclaimed {
-				owners[ownerOf(dirs, change.Path)] = true
+				owners[lang.Owner(dirs, change.Path)] = true
 			}
 		}
+		onlySamples := !slices.ContainsFunc(dirs, isOwn)
 		for _, dir := range dirs {
-			if owners[dir] || lang.Within(subdir, dir) {
+			switch {
+			case owners[dir] || lang.Within(subdir, dir) && !onlySamples:
 				s.projects = append(s.projects, project{language, dir})
+			case lang.Within(subdir, dir):
+				s.samples = append(s.samples, project{language, dir})
 			}
 		}
+	}
+	if !slices.ContainsFunc(s.projects, func(p project) bool { return isOwn(p.dir) }) {
+		s.projects, s.samples = append(s.projects, s.samples...), nil
 	}
 	return nil
-}
-
-// ownerOf is the nearest of the folders above a file, or "".
-func ownerOf(dirs []string, file string) string {
-	for dir := range lang.Ancestors(file) {
-		if slices.Contains(dirs, dir) {
-			return dir
-		}
-	}
-	return ""
 }
 
 // owner is the project of a language that holds a file.

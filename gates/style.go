@@ -46,7 +46,7 @@ func (r *Runner) reformat(ctx context.Context, id tree.ID, pick func(formatting)
 		_, language := r.roles.Of(change.Path)
 		formatter, formats := language.(lang.Formatter)
 		p, owned := s.owner(language, change.Path)
-		if !formats || !owned || change.Status != tree.Modified || r.tidyOnBase[change.Path] {
+		if !formats || !owned || change.Status != tree.Modified || r.tidyOnBase[change.Path] || r.skips(language.Name()+"-format") {
 			continue
 		}
 		if r.entered != s {

@@ -48,6 +48,9 @@ func (r *Runner) Survey(ctx context.Context) (Survey, error) {
 			if prospect.Gate == gateMutation && !r.opts.Settings.Mutation {
 				prospect = lang.Prospect{Gate: gateMutation, Project: dir, Outlook: lang.Idle, Note: "gates.mutation is off"}
 			}
+			if r.skips(prospect.Gate) {
+				prospect = lang.Prospect{Gate: prospect.Gate, Project: dir, Outlook: lang.Gap, Note: skipped}
+			}
 			found.Gates = append(found.Gates, prospect)
 		}
 	}

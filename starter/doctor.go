@@ -254,7 +254,7 @@ func obstacles(survey gates.Survey) error {
 	}
 	for _, gate := range survey.Gates {
 		if gate.Required && gate.Outlook == lang.Gap {
-			all = append(all, fmt.Errorf("%s is required and cannot run: %s", gateTitle(gate), gate.Note))
+			all = append(all, fmt.Errorf("%s is required and cannot run: %s%s", gateTitle(gate), gate.Note, gates.SkipHint(gate.Gate)))
 		}
 	}
 	return errors.Join(all...)

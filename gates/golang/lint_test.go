@@ -46,6 +46,12 @@ func TestAConfiguredLinterIsRequired(t *testing.T) {
 	run := gatetest.NewRun(t, goOnly, files)
 	run.OnlyPrograms("go")
 	require.Contains(t, run.Judge(gatetest.Files{"a.txt": ""}), "the gate go-lint cannot run: golangci-lint is not on PATH; install it: go install")
+	require.Contains(t, run.Judge(gatetest.Files{"a.txt": ""}), "gates: {skip: [go-lint]}")
+
+	run = gatetest.NewRun(t, goOnly, files)
+	run.OnlyPrograms("go", "sh")
+	run.Settings.Skip = []string{"go-lint"}
+	require.Regexp(t, `(?s)^`+gatetest.Green+`.*go-lint: not-run it is named in gates.skip`, run.Judge(gatetest.Files{"a.txt": ""}))
 }
 
 // The real govulncheck reads a database on disk, with one made-up flaw in a made-up module.

@@ -3,7 +3,6 @@ package java
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -71,12 +70,6 @@ func (b build) require(job lang.Job) error {
 	return b.Require(job)
 }
 
-// withScratch points a JVM's temporary files, for which it ignores TMPDIR, at a folder that it may write.
-func withScratch(job lang.Job, cmd lang.Command) lang.Command {
-	cmd.Env = append(cmd.Env, fmt.Sprintf(`JAVA_TOOL_OPTIONS=%s -XX:-UsePerfData "-Djava.io.tmpdir=%s"`, tool.Getenv(job, "JAVA_TOOL_OPTIONS"), job.Scratch))
-	return cmd
-}
-
 // report is a file that a task wrote.
 type report struct {
 	module  string
@@ -105,7 +98,7 @@ func (b build) run(ctx context.Context, job lang.Job, t task, cmd lang.Command, 
 	if job.Diff.To.Has(path.Join(job.Project, b.wrapper)) {
 		cmd.Argv = slices.Replace(cmd.Argv, 0, 1, "sh", "./"+b.wrapper)
 	}
-	out, err := tool.Lines(ctx, job, withScratch(job, cmd), each)
+	out, err := tool.Lines(ctx, job, cmd, each)
 	var reports []report
 	for _, module := range modules {
 		for _, name := range glob(root, module, t.reports) {

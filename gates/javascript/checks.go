@@ -174,7 +174,7 @@ func (js *JavaScript) runTsc(ctx context.Context, p project, files []string) ([]
 	if slices.ContainsFunc(found, func(f finding.Finding) bool { return !isSource(f.File) }) { // its settings stopped it
 		return nil, answer.Failure()
 	}
-	return slices.DeleteFunc(found, func(f finding.Finding) bool { return script.Owner(p.dirs, f.File) != owner && !script.Foreign(f.File) }), err
+	return slices.DeleteFunc(found, func(f finding.Finding) bool { return lang.Owner(p.dirs, f.File) != owner && !script.Foreign(f.File) }), err
 }
 
 func runDependencyCruiser(ctx context.Context, p project, files []string) ([]finding.Finding, error) {

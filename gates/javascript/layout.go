@@ -78,7 +78,7 @@ func survey(snapshot *lang.Snapshot) *layout {
 		}
 	}
 	if slices.ContainsFunc(snapshot.Files, func(file string) bool {
-		return code(file) && testFile.MatchString(file) && script.Owner(l.dirs, file) == "" && strings.Contains(script.Text(snapshot, file), "node:test")
+		return code(file) && testFile.MatchString(file) && lang.Owner(l.dirs, file) == "" && strings.Contains(script.Text(snapshot, file), "node:test")
 	}) {
 		l.dirs = append(l.dirs, ".")
 	}

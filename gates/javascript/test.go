@@ -22,7 +22,7 @@ var listeners embed.FS
 
 // tester is the project that runs a test file: the nearest whose test script starts a runner, or else the nearest.
 func (p project) tester(file string) string {
-	nearest := script.Owner(p.dirs, file)
+	nearest := lang.Owner(p.dirs, file)
 	for dir := range lang.Ancestors(file) {
 		if slices.Contains(p.dirs, dir) {
 			if s := readTestScript(p.manifests[dir]); s.runner != "" || s.foreign {

@@ -99,7 +99,7 @@ func projects(snapshot *lang.Snapshot) []string {
 		}
 	}
 	if slices.ContainsFunc(snapshot.Files, func(file string) bool {
-		return test(file) && script.Owner(dirs, file) == "" && !script.Aside(testFolder.ReplaceAllString(file, "$1")) &&
+		return test(file) && lang.Owner(dirs, file) == "" && !script.Aside(testFolder.ReplaceAllString(file, "$1")) &&
 			len(declaredTests(file, []byte(script.Text(snapshot, file)))) > 0
 	}) {
 		dirs = append(dirs, ".")

@@ -10,32 +10,19 @@ import (
 	"github.com/dualring/dualring/gates/lang"
 )
 
-var (
-	foreign = regexp.MustCompile(`(^|/)(node_modules|\.?venv|site-packages|vendor|third_party|\.yarn|\.tox|testdata|__fixtures__)/`)
-	aside   = regexp.MustCompile(`(^|/)(\.[^/]+|examples?|samples?|docs?|templates?|bench(marks?)?|fixtures?|playgrounds?|tests?|__tests__)/`)
-)
+var foreign = regexp.MustCompile(`(^|/)(node_modules|\.?venv|site-packages|vendor|third_party|\.yarn|\.tox|testdata|__fixtures__)/`)
 
 // Foreign reports whether a file is someone else's code, or data, which no tool should judge.
 func Foreign(file string) bool { return foreign.MatchString(file) }
 
 // Aside reports whether a manifest belongs to something that a project only carries, such as an example.
-func Aside(manifest string) bool { return Foreign(manifest) || aside.MatchString(manifest) }
-
-// Owner is the nearest of the folders above a file, or "".
-func Owner(dirs []string, file string) string {
-	for dir := range lang.Ancestors(file) {
-		if slices.Contains(dirs, dir) {
-			return dir
-		}
-	}
-	return ""
-}
+func Aside(manifest string) bool { return Foreign(manifest) || lang.Aside(manifest) }
 
 // Owned lists the wanted files of the job's project, without those of the projects inside it.
 func Owned(job lang.Job, projects []string, want func(file string) bool) []string {
 	var files []string
 	for _, file := range job.Diff.To.Under(job.Project) {
-		if want(file) && !Foreign(file) && Owner(projects, file) == job.Project {
+		if want(file) && !Foreign(file) && lang.Owner(projects, file) == job.Project {
 			files = append(files, file)
 		}
 	}

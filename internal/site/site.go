@@ -68,7 +68,7 @@ func Open(ctx context.Context, opts Options) (*Site, error) {
 		Proc: toolRunner{s.Workspace.AgentDir(), proc.Confined(opts.Proc, forSetup), proc.Confined(opts.Proc, forGates.Sandbox)},
 		Env:  secret.ForGates(forGates.Env, settings.KeyNames()...),
 		Settings: gates.Settings{
-			Detect: settings.Gates.Detect, Mutation: settings.Gates.Mutation, TDD: settings.TDD,
+			Detect: settings.Gates.Detect, Mutation: settings.Gates.Mutation, TDD: settings.TDD, Skip: settings.Gates.Skip,
 			Setup: settings.Setup, Services: gates.Services(settings.Services), Commands: commands,
 		},
 		StateDir: opts.GatesDir, CacheDir: opts.Store.CacheDir(), Scratch: forGates.Temp, Holdout: opts.HoldoutDir,
@@ -144,8 +144,7 @@ func (s *Site) Room(role, dir string, writable bool) (Room, error) {
 	if err := errors.Join(os.MkdirAll(room.Temp, 0o700), os.MkdirAll(room.Scratch, 0o700)); err != nil {
 		return room, err
 	}
-	room.Env = slices.DeleteFunc(secret.ForAgents(s.opts.Env), func(v string) bool { return strings.HasPrefix(v, "TMPDIR=") })
-	room.Env = append(room.Env, "TMPDIR="+room.Temp)
+	room.Env = sandbox.WithTemp(secret.ForAgents(s.opts.Env), room.Temp)
 	own := sandbox.Policy{Write: []string{room.Temp, room.Scratch}, Read: []string{s.InputsDir()}}
 	if writable {
 		own.Write = append(own.Write, dir)
