@@ -110,20 +110,17 @@ func (s *Style) check(ctx context.Context, job lang.Job, formatter Formatter) (l
 	group.SetLimit(4)
 	for _, file := range Changed(job, files) {
 		group.Go(func() error {
-			line, should, err := s.firstFault(ctx, tools, formatter, job.Diff.To, file)
-			if err != nil || line == 0 {
+			found, err := s.fault(ctx, tools, formatter, job.Diff.To, file)
+			if err != nil || found == nil {
 				return err
 			}
-			before, _, err := s.firstFault(ctx, tools, formatter, job.Diff.From, formerly(job.Diff, file))
+			before, err := s.fault(ctx, tools, formatter, job.Diff.From, job.Diff.Formerly(ctx, file))
 			mu.Lock()
 			defer mu.Unlock()
-			if before > 0 {
+			if before != nil {
 				outcome.Coverage = append(outcome.Coverage, file+" was not formatted on the base either.")
 			} else {
-				outcome.Findings = append(outcome.Findings, finding.Finding{
-					Severity: finding.Blocker, Rule: formatter.Name, File: file, Line: line, Suggestion: "Run " + formatter.Name + " on the file.",
-					Detail: fmt.Sprintf("the file is not formatted: %s would write this line as %.200q", formatter.Name, should),
-				})
+				outcome.Findings = append(outcome.Findings, found...)
 			}
 			return err
 		})
@@ -133,33 +130,18 @@ func (s *Style) check(ctx context.Context, job lang.Job, formatter Formatter) (l
 	return outcome, err
 }
 
-// formerly is the path that a file had on the base, if it only moved.
-func formerly(diff lang.Diff, file string) string {
-	for _, old := range diff.Paths() {
-		if !diff.From.Has(file) && !diff.To.Has(old) && Text(diff.From, old) == Text(diff.To, file) {
-			return old
-		}
-	}
-	return file
-}
-
-// firstFault is the first line that the formatter would change, or 0, and what it would write there.
-func (s *Style) firstFault(ctx context.Context, tools Tools, formatter Formatter, in *lang.Snapshot, file string) (int, string, error) {
+// fault is the finding for a file that the formatter would change, or nil.
+func (s *Style) fault(ctx context.Context, tools Tools, formatter Formatter, in *lang.Snapshot, file string) ([]finding.Finding, error) {
 	if !in.Has(file) {
-		return 0, "", nil
+		return nil, nil
 	}
 	content, err := in.Read(ctx, file)
 	if err != nil {
-		return 0, "", err
+		return nil, err
 	}
 	want, err := s.apply(ctx, tools, formatter, file, content)
 	if err != nil || bytes.Equal(want, content) {
-		return 0, "", err
+		return nil, err
 	}
-	have, should := strings.Split(string(content), "\n"), strings.Split(string(want), "\n")
-	i := 0
-	for i < min(len(have), len(should))-1 && have[i] == should[i] {
-		i++
-	}
-	return i + 1, should[i], nil
+	return []finding.Finding{lang.Unformatted(formatter.Name, file, content, want)}, nil
 }

@@ -3,10 +3,8 @@ package tool
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
@@ -59,7 +57,7 @@ func (s Style) filter(ctx context.Context, job lang.Job, file string, content []
 
 // wasUnformatted reports whether the base has the file, and not as the formatter would write it.
 func (s Style) wasUnformatted(ctx context.Context, job lang.Job, file string) bool {
-	old, err := job.Diff.From.Read(ctx, file)
+	old, err := job.Diff.From.Read(ctx, job.Diff.Formerly(ctx, file))
 	if err != nil {
 		return false
 	}
@@ -123,22 +121,10 @@ func (s Style) check(ctx context.Context, job lang.Job) (lang.Outcome, error) {
 		case s.wasUnformatted(ctx, job, file):
 			outcome.Coverage = append(outcome.Coverage, file+" was not formatted on the base either.")
 		default:
-			outcome.Findings = append(outcome.Findings, s.unformatted(file, string(content), string(formatted)))
+			outcome.Findings = append(outcome.Findings, lang.Unformatted(s.Name, file, content, formatted))
 		}
 	}
 	return outcome, s.Require(job)
-}
-
-func (s Style) unformatted(file, content, formatted string) finding.Finding {
-	have, want := strings.Split(content, "\n"), strings.Split(formatted, "\n")
-	i := 0
-	for i < min(len(have), len(want))-1 && have[i] == want[i] {
-		i++
-	}
-	return finding.Finding{
-		Severity: finding.Blocker, Rule: s.Name, File: file, Line: i + 1,
-		Detail: fmt.Sprintf("the file is not formatted: %s would write this line as %.200q", s.Name, want[i]), Suggestion: "Run " + s.Name + " on the file.",
-	}
 }
 
 // Touched reports whether the change has a file of the language in the job's project.
