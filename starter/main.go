@@ -105,7 +105,6 @@ Exit codes: 0 converged or passed, 1 did not, 2 bad usage or set-up, 3 suspended
 	group("work", "Do work:", a.runCommand(), a.probeCommand(), a.resumeCommand(), a.cancelCommand(), a.checkCommand(), a.workerCommand(), a.evalCommand())
 	group("look", "Look at runs:", a.listCommand(), a.statusCommand(), a.watchCommand(), a.logsCommand(), a.diffCommand(), a.reportCommand(), a.recordCommand(), a.uiCommand())
 	group("setup", "Set up and tidy:", a.demoCommand(), a.doctorCommand(), a.initCommand(), a.blueprintCommand(), a.gradeCommand(), a.cleanCommand(), a.engineCommand(), a.schemaCommand(), a.versionCommand())
-	root.AddCommand(a.hookCommand())
 	return root
 }
 

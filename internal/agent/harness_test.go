@@ -15,14 +15,6 @@ import (
 	"github.com/dualring/dualring/internal/spend"
 )
 
-// TestMain makes the test binary the program that hooks run.
-func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "hook" {
-		os.Exit(HookMain(os.Args[2:], os.Stdin, os.Stdout))
-	}
-	os.Exit(m.Run())
-}
-
 // bench is one call, ready to be adjusted and made.
 type bench struct {
 	t      testing.TB

@@ -5,18 +5,18 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
+
+	"github.com/dualring/dualring/internal/relay"
 )
 
 const (
-	hookTimeout  = 30 * time.Second
+	hookTimeout  = relay.Timeout
 	maxHookInput = 32 << 20
 )
 
@@ -128,40 +128,4 @@ func (l *launch) hookCommand() (string, error) {
 	file, err := l.write("hook-url", []byte(url))
 	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 	return quote(self) + " hook " + quote(file), err
-}
-
-// HookMain is the program that a CLI runs as a hook, given the arguments after "hook". It relays the event
-// to the call that started the CLI, and returns the exit code. The CLIs take 1 as leave to go on.
-func HookMain(args []string, stdin io.Reader, stdout io.Writer) int {
-	if err := relayHook(args, stdin, stdout); err != nil {
-		_, _ = os.Stderr.WriteString("dualring hook: " + err.Error() + "\n")
-		return 1
-	}
-	return 0
-}
-
-func relayHook(args []string, stdin io.Reader, stdout io.Writer) error {
-	if len(args) != 1 {
-		return errors.New("this command is for agents' hooks, and takes the file that dualring gives them")
-	}
-	url, err := os.ReadFile(args[0])
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), hookTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, string(url), stdin)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return errors.New(response.Status)
-	}
-	_, err = io.Copy(stdout, response.Body)
-	return err
 }

@@ -10,9 +10,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/dualring/dualring/internal/relay"
 )
 
-// hookFile serves a guard's hooks, and returns the file that HookMain is given.
+// hookFile serves a guard's hooks, and returns the file that relay.Main is given.
 func hookFile(t testing.TB) (*bench, string) {
 	b := newBench(t, Spec{Kind: "codex"})
 	b.req.Guard, b.req.Archive = &frozenGuard{}, t.TempDir()
@@ -30,7 +32,7 @@ const renameOntoFrozen = `{"hook_event_name": "PreToolUse", "tool_name": "apply_
 func TestHookAsksAboutEveryFileOfAPatch(t *testing.T) {
 	_, file := hookFile(t)
 	var reply bytes.Buffer
-	require.Zero(t, HookMain([]string{file}, strings.NewReader(renameOntoFrozen), &reply))
+	require.Zero(t, relay.Main([]string{file}, strings.NewReader(renameOntoFrozen), &reply))
 	assert.JSONEq(t, `{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny",
 		"permissionDecisionReason": "THAT-IS-FROZEN"}}`, reply.String())
 }
@@ -41,7 +43,7 @@ func TestHookNeedsTheCallsToken(t *testing.T) {
 	require.NoError(t, err)
 	address.Path = "/wrong"
 	writeFile(t, file, address.String())
-	assert.Equal(t, 1, HookMain([]string{file}, strings.NewReader(renameOntoFrozen), io.Discard))
+	assert.Equal(t, 1, relay.Main([]string{file}, strings.NewReader(renameOntoFrozen), io.Discard))
 	assert.NoFileExists(t, filepath.Join(b.req.Archive, hooksFile))
 }
 
@@ -49,6 +51,6 @@ func TestHookNeedsTheCallsToken(t *testing.T) {
 func BenchmarkHookOverHTTP(b *testing.B) {
 	_, file := hookFile(b)
 	for b.Loop() {
-		require.Zero(b, HookMain([]string{file}, strings.NewReader(renameOntoFrozen), io.Discard))
+		require.Zero(b, relay.Main([]string{file}, strings.NewReader(renameOntoFrozen), io.Discard))
 	}
 }
