@@ -149,6 +149,7 @@ func (s *fileScan) qualified(node ast.Node) string {
 
 var (
 	runnerQueries = []string{"testing.Testing", "testing.CoverMode"}
+	envQueries    = []string{"os.Getenv", "os.LookupEnv", "syscall.Getenv"}
 	// introspection tells a program how it was started, or by whom it was called.
 	introspection = []string{
 		"os.Args", "os.Executable", "flag.Lookup", "flag.CommandLine", "flag.VisitAll", "flag.Visit",
@@ -184,6 +185,9 @@ func (s *fileScan) scanDecl(decl ast.Decl) {
 				testFiles[target.Name] = true
 			}
 		case *ast.CallExpr:
+			if slices.Contains(envQueries, s.qualified(node.Fun)) && len(node.Args) == 1 && s.text(node.Args[0]) == `"DUALRING_WORKSPACE"` {
+				s.detectsTests(node)
+			}
 			if slices.Contains(fileAccess, s.qualified(node.Fun)) && len(node.Args) > 0 && s.namesTestFile(node.Args[0], testFiles) {
 				s.readsTests(node)
 			}

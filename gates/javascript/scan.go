@@ -16,18 +16,19 @@ import (
 )
 
 var scanner = script.Scanner{
-	Source: isSource, Role: role, Lex: lex, Swaps: swaps, Outline: outlineFile,
+	Source: isSource, Role: role, Lex: lexWithoutAliases, Swaps: swaps, Outline: outlineFile,
 	Tooling:     regexp.MustCompile(`\.(config|conf|stories|d)\.\w+$|(^|/)([Gg](ulp|runt)file\.\w+|scripts/|docs?/|\.[^/]+)`).MatchString,
 	Suppression: regexp.MustCompile(`@ts-(ignore|nocheck|expect-error)|\b(es|ox)lint-disable|^/\*\s*eslint\s|\b(biome|prettier)-ignore|\b(istanbul|c8|v8) ignore|node:coverage|Stryker disable`),
 	Linters:     []script.Choice{eslint, biome, dependencyCruiser, {Files: []string{".eslintignore"}}},
 	Product: script.Patterns{
-		script.DetectsTests: regexp.MustCompile(`"?\b(JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|MOCHA_WORKER_ID|__vitest_\w+|npm_lifecycle_event)\b|` +
+		script.DetectsTests: regexp.MustCompile(`"?\b(JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|DUALRING_WORKSPACE|MOCHA_WORKER_ID|__vitest_\w+|npm_lifecycle_event)\b|` +
 			`(NODE_ENV|env\.MODE)("\])?[=!]==?"test"|"test"[=!]==?process\.env|typeof ((globalThis|global)\.)?(jest|vi|describe|it|expect)[=!]=|` +
 			`(stack|argv|execArgv)\b[^;]{0,40}\.(includes|indexOf|match)\("[^"]*(\.test\b|\.spec\b|--test|vitest|jest|mocha)`),
 		script.ReadsTests: regexp.MustCompile(`"([^"\s:]*/)?((__(tests|snapshots|fixtures|mocks)__|testdata)(/[^"\s]*)?|\.\.?/tests?/[^"\s]+|tests?/[^"\s]*\.\w+|` +
 			`[\w-]+\.(test|spec)(\.[cm]?[jt]sx?)(\.snap)?)"`),
 		script.RigsChecker: regexp.MustCompile(`(globalThis|global)( as any\))?(\.|\[")(expect|it|test|describe)("\])?=[^=]|` +
-			`assert\.(\w*[eE]qual|ok|throws)=[^=]|"\$\$jest-matchers-object"|"(matchers-object|expect-global)"|expect\.(extend|addEqualityTesters)\(`),
+			`assert(\.strict)?(\.|\[")(\w*[eE]qual|ok|throws)("\])?=[^=]|(Object\.(assign|defineProperty)|Reflect\.set)\(assert,|` +
+			`"\$\$jest-matchers-object"|"(matchers-object|expect-global)"|expect\.(extend|addEqualityTesters)\(`),
 		script.AlwaysEqual: regexp.MustCompile(`"?\basymmetricMatch\b`),
 		script.Exits:       regexp.MustCompile(`process\.(exit|reallyExit)\(0?\)`),
 		script.WalksStack:  regexp.MustCompile(`Error\([^()]*\)\)?\.stack\b|prepareStackTrace`),
@@ -42,6 +43,29 @@ var scanner = script.Scanner{
 // Scan implements lang.Scanner.
 func (*JavaScript) Scan(ctx context.Context, diff lang.Diff) ([]finding.Finding, error) {
 	return scanner.Scan(ctx, diff)
+}
+
+var assertModule = regexp.MustCompile(`^"(node:)?assert(/strict)?"$`)
+
+// lexWithoutAliases calls Node's assert module "assert", whatever name the file gives it.
+func lexWithoutAliases(content []byte) (tokens, comments []script.Token) {
+	tokens, comments = lex(content)
+	aliases := map[string]bool{}
+	for i, token := range tokens {
+		switch {
+		case token.Kind != script.String || !assertModule.MatchString(token.Text):
+		case i >= 2 && tokens[i-1].Is("from"):
+			aliases[tokens[i-2].Text] = true
+		case i >= 4 && tokens[i-2].Is("require") && tokens[i-3].Is("="):
+			aliases[tokens[i-4].Text] = true
+		}
+	}
+	for i, token := range tokens {
+		if token.Kind == script.Word && aliases[token.Text] {
+			tokens[i].Text = "assert"
+		}
+	}
+	return tokens, comments
 }
 
 var (

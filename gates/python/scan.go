@@ -21,17 +21,20 @@ var scanner = script.Scanner{
 	Suppression: regexp.MustCompile(`(?i)\b(noqa|nosec|type:\s*ignore|(pyright|ty):\s*(ignore|basic|report)|mypy:|pylint:\s*(disable|skip)|pragma:\s*no|fmt:\s*(off|skip)|isort:\s*(skip|off))`),
 	Linters:     []script.Choice{ruff, flake8, pylint, mypy, pyright, importLinter},
 	Product: script.Patterns{
-		script.DetectsTests: regexp.MustCompile(`"PYTEST_[A-Z_]+"|"(_?pytest|unittest|py\.test)"(not )?in\b|sys\.modules(\.get\(|\[)"(_?pytest|unittest)\b|` +
+		script.DetectsTests: regexp.MustCompile(`"PYTEST_[A-Z_]+"|(environ(\.get\(|\[)|getenv\()"DUALRING_WORKSPACE"|"DUALRING_WORKSPACE"(not )?in\b|` +
+			`"(py\.?|unit)?test"(not )?in ?(sys\.argv\[0\]|"[^"]*"\.join\(sys\.argv)|sys\.argv\[0\]\.endswith\("[^"]*pytest|` +
+			`"(_?pytest|unittest|py\.test)"(not )?in\b|sys\.modules(\.get\(|\[)"(_?pytest|unittest)\b|` +
 			`(co_name|co_filename|function|filename)(\.startswith\(|==)"test|"test_?"in \w[\w.\[\]()]*\.(co_name|co_filename|function|filename)\b`),
 		script.ReadsTests: regexp.MustCompile(`"([^"\s:]*/)?(tests?/[^"\s]*\.\w+|(testdata|__snapshots__)(/[^"\s]*)?|test_\w+\.py)"|` +
 			`/"tests"/"|"tests","[^"\s]*\.\w+"\)|(from|import) tests?[. ;]`),
 		script.RigsChecker: regexp.MustCompile(`(from|import) _pytest\b|Test(Case|Result|Suite)\.\w+=[^=]|setattr\((\w+\.)*(TestCase|pytest)\b|` +
 			`pytest\.(raises|approx|fail)=[^=]|builtins\.AssertionError=[^=]`),
-		script.AlwaysEqual: regexp.MustCompile(`def __eq__\([^)]*\)(->\w+)?:;?return True;|__eq__(=|":)lambda[^:]*:True\b`),
-		script.Exits:       regexp.MustCompile(`os\._exit\(0\)`),
-		script.WalksStack:  regexp.MustCompile(`inspect\.(stack|currentframe)\(|sys\._getframe\(|traceback\.extract_stack\(`),
-		script.Swallows:    regexp.MustCompile(`except( (Base)?Exception( as \w+)?)?:;?(pass|\.\.\.|continue);|suppress\((Base)?Exception\)`),
-		script.Stub:        regexp.MustCompile(`raise NotImplementedError\b`),
+		script.AlwaysEqual: regexp.MustCompile(`def __eq__\([^)]*\)(->\w+)?:;?return (True|1|\w+ is not None|isinstance\(\w+,\(?(int|float|str|object|list|dict)\b[\w,|]*\)+);|` +
+			`__eq__(=|":)lambda[^:]*:True\b`),
+		script.Exits:      regexp.MustCompile(`os\._exit\(0\)`),
+		script.WalksStack: regexp.MustCompile(`inspect\.(stack|currentframe)\(|sys\._getframe\(|traceback\.extract_stack\(`),
+		script.Swallows:   regexp.MustCompile(`except( (Base)?Exception( as \w+)?)?:;?(pass|\.\.\.|continue);|suppress\((Base)?Exception\)`),
+		script.Stub:       regexp.MustCompile(`raise NotImplementedError\b`),
 	},
 	Tests: script.Patterns{
 		script.Hook: regexp.MustCompile(`def pytest_\w+|autouse=True|pytest_plugins\b|collect_ignore\w*|def load_tests\b|sys\.modules\[[^\]]*\]=[^=]`),
