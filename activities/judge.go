@@ -98,13 +98,15 @@ func (s *session) gateRequest(standard Standard, parsed *blueprint.Blueprint) ga
 		pinned = append(pinned, path.Clean(parsed.VisualRef))
 	}
 	whole := s.run.Spec.Role() == loop.PartWhole
+	var origin tree.ID
 	if whole {
+		origin = s.origin()
 		// The base already holds the work, so no test could fail first, and no change is needed.
 		parsed.Kind = blueprint.Refactor
 	}
 	return gates.Request{
 		AllowEmpty: whole, Mode: standard.Mode, Frozen: standard.Frozen, Within: standard.Within, Reopened: standard.Reopened,
-		Blueprint: parsed, Pinned: pinned,
+		Blueprint: parsed, Pinned: pinned, Origin: origin,
 	}
 }
 

@@ -117,6 +117,9 @@ func (j *judgment) testHeldOut(ctx context.Context) error {
 	if err == nil && score.uncompiled && len(j.sinceBase.Undo) > 0 {
 		score, err = j.scoreHeldOut(ctx, files, nil)
 	}
+	if err == nil && score.uncompiled && j.req.Origin != "" {
+		score, err = j.scoreSinceOrigin(ctx, files)
+	}
 	if err != nil {
 		return err
 	}
@@ -137,6 +140,20 @@ func (j *judgment) testHeldOut(ctx context.Context) error {
 	j.report.HeldOut = n.notRun == ""
 	j.book.add(n)
 	return nil
+}
+
+// scoreSinceOrigin also sets aside the tests that earlier work added to the base.
+func (j *judgment) scoreSinceOrigin(ctx context.Context, files map[string]heldOutFile) (heldOutScore, error) {
+	diff, diffErr := j.runner.diff(ctx, j.req.Origin, j.req.Tree)
+	freeze, _, err := j.runner.freeze(ctx, j.req)
+	if err = errors.Join(diffErr, err); err != nil {
+		return heldOutScore{}, err
+	}
+	since, err := freeze.Compare(ctx, diff)
+	if err != nil {
+		return heldOutScore{}, err
+	}
+	return j.scoreHeldOut(ctx, files, since.Undo)
 }
 
 type heldOutScore struct {

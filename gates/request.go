@@ -87,6 +87,8 @@ type Request struct {
 	Blueprint *blueprint.Blueprint
 	// Pinned paths, such as the blueprint's copy and the design reference, must stay as in Base.
 	Pinned []string
+	// Origin, if set, is where the work began, when the base already holds some of it.
+	Origin tree.ID
 	// AllowEmpty lets a tree equal to the base pass, as a check does and a run does not.
 	AllowEmpty bool
 }
