@@ -42,9 +42,13 @@ var (
 	nearHeading = regexp.MustCompile(`(?i)^\s*(#+|\*\*)\s*task\s*#?\d+\s*[:：]`)
 	unnumbered  = regexp.MustCompile(`(?i)^task\s*(\S+\s*)?[:：]`)
 	property    = regexp.MustCompile(`(?i)^\s*(?:[-*+]\s+)?[*_]*(depends[ _-]on|dependencies|blueprint)[*_]*\s*[:：][*_]*\s*(.*?)\s*$`)
-	filler      = regexp.MustCompile(`(?i)\([^)]*\)|\btasks?\b|\band\b|[#,;&.*` + "`" + `\[\]]`)
+	filler      = regexp.MustCompile(`(?i)\btasks?\b|\band\b|[#,;&.*` + "`" + `\[\]]`)
+	dash        = regexp.MustCompile(`(\d)\s*(?:[-–—]|\.\.+|\bto\b|\bthrough\b)\s*(?i:tasks?\s*)?#?(\d)`)
+	remark      = regexp.MustCompile(`\([^)]*\)`)
+	namesTask   = regexp.MustCompile(`(?i)\btasks?\s*#?\d`)
+	dotted      = regexp.MustCompile(`\d\.\d`)
 	nothing     = regexp.MustCompile(`(?i)^(none|nothing|n/a|-|—)$`)
-	span        = regexp.MustCompile(`^(\d{1,6})(?:[-–](\d{1,6}))?$`)
+	span        = regexp.MustCompile(`^(\d{1,6})(?:-(\d{1,6}))?$`)
 )
 
 // Parse reads a plan as it was saved, and refuses one that could not be carried out.
@@ -114,12 +118,19 @@ func (r *reader) readProperty(line markdown.Line) bool {
 		task.Blueprint = strings.Trim(m[2], "`\"'")
 		return true
 	}
-	words := strings.Fields(filler.ReplaceAllString(m[2], " "))
+	listed := dash.ReplaceAllString(remark.ReplaceAllString(m[2], " "), "$1-$2")
+	words := strings.Fields(filler.ReplaceAllString(listed, " "))
+	if dotted.MatchString(listed) {
+		words = nil
+	}
 	var needs []int
 	for _, word := range words {
 		if numbers := span.FindStringSubmatch(word); numbers != nil {
 			first, _ := strconv.Atoi(numbers[1])
 			last, _ := strconv.Atoi(numbers[2])
+			if numbers[2] != "" && last < first {
+				words = nil
+			}
 			for n := first; n <= min(max(first, last), first+MaxTasks); n++ {
 				needs = append(needs, n)
 			}
@@ -130,7 +141,7 @@ func (r *reader) readProperty(line markdown.Line) bool {
 	switch {
 	case len(words) > 0:
 		task.Needs, task.declared = append(task.Needs, needs...), true
-	case strings.EqualFold(m[1], "dependencies"):
+	case strings.EqualFold(m[1], "dependencies") && !namesTask.MatchString(m[2]):
 		return false // of the code, not of the task
 	default:
 		r.fail(line.Number, "%q cannot be read: list the tasks' numbers on this line, as in \"Depends on: 1, 3\", or say \"none\"", m[2])

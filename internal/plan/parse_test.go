@@ -76,3 +76,19 @@ func TestBadPlansAreRefused(t *testing.T) {
 		require.ErrorContains(t, err, want, text)
 	}
 }
+
+func TestADependencyIsReadRightlyOrRefused(t *testing.T) {
+	for line, want := range map[string][]int{
+		"Depends on: 1 - 3": {1, 2, 3}, "Depends on: Task 1 – Task 3": {1, 2, 3}, "Depends on: 1..3": {1, 2, 3}, "Depends on: tasks 1 to 3": {1, 2, 3},
+		"Depends on: 1 (needs v1.2), 3.": {1, 3},
+		"Depends on: 3-1":                nil, "Depends on: Task 1.2": nil, "Dependencies: Task 1's parser": nil,
+	} {
+		document, err := plan.Parse([]byte("### Task 1: a\n### Task 2: b\n### Task 3: c\n### Task 4: d\n" + line))
+		if want == nil {
+			require.ErrorContains(t, err, "line 5", line)
+			continue
+		}
+		require.NoError(t, err, line)
+		require.Equal(t, want, document.Task(4).Needs, line)
+	}
+}
