@@ -13,11 +13,13 @@ import (
 
 	"github.com/google/uuid"
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 	"go.uber.org/zap"
 
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/cast"
+	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/workspace"
@@ -45,6 +47,14 @@ type Claimed struct {
 
 var errNoSlot = errors.New("this worker has no free slot")
 
+// RemoteType is the type of a claim's error when the git server failed, which may pass.
+const RemoteType = "Remote"
+
+type remoteError struct{ error }
+
+// longestTurnAway bounds how long a run that no worker had a slot for waits to ask again.
+const longestTurnAway = 2 * time.Second
+
 // Claim takes a run onto this host: it builds the workspace from the remote, and fences off the
 // host before. A worker with no slot fails the attempt, so that the next goes to another.
 func (a *Activities) Claim(ctx context.Context, order record.Order) (claimed Claimed, err error) {
@@ -63,11 +73,17 @@ func (a *Activities) Claim(ctx context.Context, order record.Order) (claimed Cla
 		}
 		return err
 	})
-	if err != nil && ctx.Err() == nil && !errors.Is(err, errNoSlot) && !errors.Is(err, errMoved) {
-		activity.GetLogger(ctx).Warn("cannot take a run", "run", order.ID, "error", err)
-		return claimed, fault(err.Error())
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return claimed, err
+	case errors.Is(err, errNoSlot) || errors.Is(err, errMoved):
+		return claimed, temporal.NewApplicationErrorWithOptions(err.Error(), "", temporal.ApplicationErrorOptions{
+			Category: temporal.ApplicationErrorCategoryBenign, NextRetryDelay: min(time.Duration(activity.GetInfo(ctx).Attempt)*50*time.Millisecond, longestTurnAway),
+		})
+	case errors.As(err, new(remoteError)):
+		return claimed, temporal.NewNonRetryableApplicationError(finding.Clip(err.Error(), maxMessage), RemoteType, nil)
 	}
-	return claimed, err
+	return claimed, fault(err.Error())
 }
 
 func (a *Activities) reserve(id string) bool {
@@ -100,14 +116,17 @@ func (a *Activities) build(ctx context.Context, order record.Order, claimed *Cla
 		}
 	}()
 	repo, err := workspace.Clone(ctx, order.Repo, store.CloneDir(uid))
-	if err = cmp.Or(err, store.Remove(order.ID)); err != nil {
+	if err != nil {
+		return nil, remoteError{err}
+	}
+	if err := store.Remove(order.ID); err != nil {
 		return nil, err
 	}
 	// The server's clock orders the claims, whatever the hosts' own say.
 	held := &lease{remote: workspace.NewRemote(filepath.Join(repo.Root, ".git"), order.Repo, order.ID), epoch: activity.GetInfo(ctx).StartedTime.UnixNano()}
 	head, err := held.remote.Fetch(ctx, true)
 	if err != nil {
-		return nil, err
+		return nil, remoteError{err}
 	}
 	if head.Epoch > held.epoch {
 		return nil, errMoved
@@ -131,7 +150,10 @@ func (a *Activities) build(ctx context.Context, order record.Order, claimed *Cla
 			return s, err
 		}
 	}
-	return s, s.pushOnce(ctx)
+	if err = s.pushOnce(ctx); err != nil && !errors.Is(err, errMoved) && !errors.Is(err, workspace.ErrRefused) {
+		err = remoteError{err}
+	}
+	return s, err
 }
 
 // settle makes a run's spec from the worker's settings and the repository's, and from nothing of the starter's but caps.

@@ -139,12 +139,17 @@ func (s *session) push(ctx context.Context) error {
 	if s.lease == nil {
 		return nil
 	}
+	return s.persist(ctx, s.pushOnce)
+}
+
+// persist repeats a call to the git server until that answers it.
+func (s *session) persist(ctx context.Context, call func(context.Context) error) error {
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 30*time.Second) {
-		err := s.pushOnce(ctx)
+		err := call(ctx)
 		if err == nil || errors.Is(err, errMoved) || errors.Is(err, workspace.ErrRefused) {
 			return err
 		}
-		s.Fleet.Log.Warn("a push failed, and will be tried again", zap.String("run", s.run.Spec.ID), zap.Error(err))
+		s.Fleet.Log.Warn("the git server failed, and will be tried again", zap.String("run", s.run.Spec.ID), zap.Error(err))
 		select {
 		case <-ctx.Done():
 			return err
@@ -196,9 +201,12 @@ func (s *session) pushingBranches(ctx context.Context, seq int, deliver func() (
 	if record.ReadJSON(path, &delivered) == nil {
 		return delivered, nil
 	}
-	s.lease.mu.Lock()
-	_, err = s.lease.remote.FetchBranches(ctx, record.Branch(s.run.Spec.ID))
-	s.lease.mu.Unlock()
+	err = s.persist(ctx, func(ctx context.Context) error {
+		s.lease.mu.Lock()
+		defer s.lease.mu.Unlock()
+		_, err := s.lease.remote.FetchBranches(ctx, record.Branch(s.run.Spec.ID))
+		return err
+	})
 	if err != nil {
 		return delivered, err
 	}

@@ -191,3 +191,39 @@ func TestFleetOnPostgreSQL(t *testing.T) {
 	require.Positive(t, moved)
 	t.Logf("%d runs converged, %d of them after moving", len(runs), moved)
 }
+
+func TestAFleetOutlastsItsRemoteAndItsQueue(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, fleetFiles+"-- refuse --\n#!/bin/sh\necho pushes are frozen; exit 1\n")
+	url := w.withRemote()
+	w.joinOwnCluster()
+	said := func(text, command string) {
+		require.Eventually(t, func() bool { return strings.Contains(w.sh(command+" 2>&1"), text) }, patience, 200*time.Millisecond, text)
+	}
+
+	// The remote is away when a worker first comes for the run, and while someone follows it.
+	w.runText("r", "--fleet", "--repo", url, "--detach").ends(0)
+	w.sh("touch calls/hold-a; mv remote.git away.git")
+	watcher := w.start("watch", "r")
+	host := w.on("a").start("worker", "--slots", "1")
+	said("held up, and keeps trying: cannot clone", "dualring status r")
+	w.sh("mv away.git remote.git")
+	w.await("calls/at-a")
+
+	w.runText("queued", "--fleet", "--repo", url, "--detach").ends(0)
+	require.Contains(t, w.sh("dualring status queued"), "waits for a worker with a free slot")
+	require.Equal(t, "cancelled", w.start("cancel", "queued", "--json").ends(0).Status)
+
+	w.runText("next", "--fleet", "--repo", url, "--detach").ends(0)
+	w.sh("rm calls/hold-a")
+	watcher.ends(0)
+	said("2", "dualring list --all | awk '/converged/ { n++ } END { print n }'")
+
+	w.sh("rm calls/at-a; touch calls/hold-a")
+	w.runText("refused", "--fleet", "--repo", url, "--detach").ends(0)
+	w.await("calls/at-a")
+	w.sh("mkdir -p remote.git/hooks; cp refuse remote.git/hooks/pre-receive; rm calls/hold-a")
+	said("pushes are frozen", "dualring status refused")
+	host.kill()
+	require.NotContains(t, host.stderr.String(), "no free slot")
+}

@@ -8,13 +8,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/converter"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/dualring/dualring/internal/cluster"
 	"github.com/dualring/dualring/internal/loop"
@@ -87,6 +85,8 @@ func (a *app) mirror(id, repo string) *workspace.Remote {
 	return workspace.NewRemote(filepath.Join(a.store.WorkDir(id), "mirror.git"), repo, id)
 }
 
+var errRemoteAway = errors.New("its remote cannot be read")
+
 // pull brings a fleet run's files up to date.
 func (a *app) pull(ctx context.Context, run *record.Run) error {
 	// Commands that look at one run at once share its mirror, and so take turns.
@@ -100,8 +100,11 @@ func (a *app) pull(ctx context.Context, run *record.Run) error {
 	defer unlock()
 	mirror := a.mirror(run.Spec.ID, run.Spec.Repo)
 	head, err := mirror.Fetch(ctx, false)
-	if err != nil || head.Commit == "" {
-		return err
+	if err != nil {
+		return fmt.Errorf("%w: %w", errRemoteAway, err)
+	}
+	if head.Commit == "" {
+		return nil
 	}
 	if err := mirror.Unpack(ctx, head, run.Dir, record.Travelling); err != nil {
 		return err
@@ -190,18 +193,21 @@ func (a *app) driveFleet(ctx context.Context, run *record.Run, o driveOptions) (
 		}
 		s.open = described.GetWorkflowExecutionInfo().GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING
 	}
-	manned := a.manned(ctx, &s)
+	manned, watch := a.manned(ctx, &s), lookout{app: a, steering: &s, clear: follower.show.Clear}
+	if s.open {
+		// A decision waits behind whatever holds the run up, so that is told first.
+		_ = watch.check(ctx)
+	}
 	if o.decision != nil && o.decision.Cancel && checkpoint.State.Seq == 0 && !manned {
 		// No worker has seen it, so there is no work to keep, and nobody to answer an update.
 		_ = connection.TerminateWorkflow(ctx, run.Spec.ID, "", "a person cancelled it")
-		checkpoint.State.Next, checkpoint.State.Stop = loop.End, &loop.Stop{Cause: loop.Manual, Diagnosis: "A person cancelled the run before any worker took it."}
-		err = run.SaveCheckpoint(checkpoint)
+		err = cancelledUnclaimed(run, checkpoint)
 		o.detach = true
 	} else if !o.watch {
 		err = s.steer(ctx, &checkpoint, o.decision)
 	}
 	if err == nil && !o.detach {
-		follower.pull = func(ctx context.Context) error { return cmp.Or(s.failure(ctx), a.pull(ctx, run)) }
+		follower.pull = watch.pull
 		_, err = follower.untilRest(ctx, restAfter(&checkpoint.State))
 	}
 	if err != nil {
@@ -216,20 +222,6 @@ func (a *app) dropIfFresh(run *record.Run, o driveOptions, cause error) error {
 		_ = a.remove(run)
 	}
 	return cause
-}
-
-// failure says why a fleet run's workflow has ended without coming to rest, as when no worker may take it.
-func (s *steering) failure(ctx context.Context) error {
-	described, err := s.DescribeWorkflowExecution(ctx, s.run.Spec.ID, "")
-	healthy := []enums.WorkflowExecutionStatus{enums.WORKFLOW_EXECUTION_STATUS_RUNNING, enums.WORKFLOW_EXECUTION_STATUS_COMPLETED, enums.WORKFLOW_EXECUTION_STATUS_CONTINUED_AS_NEW}
-	if err != nil || slices.Contains(healthy, described.GetWorkflowExecutionInfo().GetStatus()) {
-		return nil
-	}
-	err = s.GetWorkflow(ctx, s.run.Spec.ID, "").Get(ctx, nil)
-	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return fmt.Errorf("the fleet cannot take the run: %s", refusal.Message())
-	}
-	return err
 }
 
 // recentPoll is a little longer than a worker's long poll, after which the server still lists one that has gone.
@@ -258,8 +250,10 @@ func (a *app) sayIfUnmanned(ctx context.Context, run *record.Run) {
 	if connection, closeConnection, err := a.connect(ctx, run.LogPath(), func(error) {}); err == nil {
 		defer closeConnection()
 		s := steering{Connection: connection, run: run}
-		if a.manned(ctx, &s); s.failure(ctx) != nil {
-			a.say("%v", s.failure(ctx))
+		a.manned(ctx, &s)
+		watch := lookout{app: a, steering: &s, clear: func() {}}
+		if err := watch.check(ctx); err != nil {
+			a.say("%v", err)
 		}
 	}
 }

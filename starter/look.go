@@ -38,7 +38,10 @@ func (a *app) findRun(ctx context.Context, args []string) (*record.Run, error) {
 	case errors.Is(err, record.ErrNoRun) && len(args) > 0:
 		return a.adopt(ctx, args[0], err)
 	case err == nil && run.Spec.Fleet != nil:
-		return run, a.pull(ctx, run)
+		if err = a.pull(ctx, run); errors.Is(err, errRemoteAway) && ctx.Err() == nil {
+			a.say("This is run %s as it was last seen, as %s", run.Spec.ID, view.OneLine(err.Error(), 600))
+			err = nil
+		}
 	}
 	return run, err
 }
@@ -137,6 +140,9 @@ func (a *app) listCommand() *cobra.Command {
 				root = a.repoRoot(cmd.Context())
 			}
 			summaries, err := a.summaries(root, limit)
+			if a.refresh(cmd.Context(), summaries) {
+				summaries, err = a.summaries(root, limit)
+			}
 			if err != nil {
 				return err
 			}
@@ -146,6 +152,9 @@ func (a *app) listCommand() *cobra.Command {
 			return a.print(summaries, func(w io.Writer) {
 				if len(summaries) == 0 {
 					view.Printf(w, "There are no runs yet.\n")
+					if others, _ := a.summaries("", 1); len(others) > 0 {
+						a.say("--all lists those of fleets and other repositories.")
+					}
 					return
 				}
 				view.List(w, summaries)

@@ -18,13 +18,19 @@ const (
 	hostPatience = 15 * time.Second
 	// reclaimAfter is the pause when no worker would take a run that is under way.
 	reclaimAfter = 30 * time.Second
+	// remotePatience is the longest pause of a new run whose git server fails, which is about half of all that it waits.
+	remotePatience = 2 * time.Minute
 )
+
+// TroubleMemo says why a fleet run is held up, when that is what keeps it from saying so on its remote.
+const TroubleMemo = "trouble"
 
 // fleet is which host has a run's workspace. A local run has no order, and needs none of this.
 type fleet struct {
 	order    *record.Order
 	host     string
 	claiming bool
+	trouble  string
 }
 
 // enlist has a worker take a new fleet run, and choose its agents. If it refuses, nothing has begun.
@@ -40,7 +46,16 @@ func (r *run) enlist(ctx workflow.Context) error {
 		}
 	})
 	claimed, err := r.claim(claiming)
+	for pause := time.Second; hasType(err, activities.RemoteType) && pause < remotePatience; pause *= 2 {
+		if err = workflow.Sleep(claiming, pause); err == nil {
+			claimed, err = r.claim(claiming)
+		}
+	}
 	giveUp()
+	if temporal.IsCanceledError(err) {
+		r.decided, r.inbox = r.decided+len(r.inbox), nil
+		_ = workflow.Await(ctx, func() bool { return workflow.AllHandlersFinished(ctx) })
+	}
 	if err != nil {
 		return err
 	}
@@ -61,7 +76,19 @@ func (r *run) claim(ctx workflow.Context) (activities.Claimed, error) {
 	if err == nil {
 		r.host, r.order.Base = claimed.Host, claimed.Base
 	}
+	r.tellTrouble(ctx, err)
 	return claimed, err
+}
+
+func (r *run) tellTrouble(ctx workflow.Context, err error) {
+	trouble := ""
+	if err != nil && !temporal.IsCanceledError(err) {
+		trouble = faulted(err).Message
+	}
+	if trouble != r.trouble {
+		r.trouble = trouble
+		_ = workflow.UpsertMemo(ctx, map[string]any{TroubleMemo: trouble})
+	}
 }
 
 // onHost does something where the run's workspace is. If that host is lost or leaving, another
@@ -97,9 +124,12 @@ type hostKey struct{}
 
 func moved(err error) bool {
 	var late *temporal.TimeoutError
-	var refusal *temporal.ApplicationError
-	return errors.As(err, &late) && late.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START ||
-		errors.As(err, &refusal) && refusal.Type() == activities.MovedType
+	return errors.As(err, &late) && late.TimeoutType() == enums.TIMEOUT_TYPE_SCHEDULE_TO_START || hasType(err, activities.MovedType)
+}
+
+func hasType(err error, name string) bool {
+	refusal, ok := errors.AsType[*temporal.ApplicationError](err)
+	return ok && refusal.Type() == name
 }
 
 // publishOnHost pushes a report to the remote. A run at rest, or waiting, gives up its host's slot.
@@ -107,10 +137,10 @@ func (r *run) publishOnHost(ctx workflow.Context, report activities.PublishInput
 	var a *activities.Activities
 	for {
 		err := r.onHost(ctx, func(ctx workflow.Context) error { return start(ctx, "", a.Push, report).Get(ctx, nil) })
-		if err == nil {
+		if r.tellTrouble(ctx, err); err == nil {
 			break
 		}
-		// The host could not write its own disk, so another takes over.
+		// The host's disk failed, or the server refuses what it holds, so the run goes on from the last push.
 		r.host = ""
 		if err := workflow.Sleep(ctx, reclaimAfter); err != nil {
 			return err
