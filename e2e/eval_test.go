@@ -211,7 +211,7 @@ func TestEvalLiftThroughTheWholePipeline(t *testing.T) {
 }
 
 func TestEvalKilledHalfwayRepeatsNoTrial(t *testing.T) {
-	for name, again := range map[string][]string{"by id": {"resume", "b"}, "plain": {"resume"}, "same command": append([]string{"eval"}, reference...)} {
+	for name, again := range map[string][]string{"by id": {"resume", "b"}, "plain": {"resume"}, "all": {"resume", "b"}, "same command": append([]string{"eval"}, reference...)} {
 		t.Run(name, func(t *testing.T) {
 			w := evalWorld(t, liftAgent+"-- calls/hold --\n")
 			w.referenceFixtures()
@@ -224,6 +224,10 @@ func TestEvalKilledHalfwayRepeatsNoTrial(t *testing.T) {
 				w.sh("rm -r state/engine repo/fixtures")
 			}
 			require.Len(t, w.prompts("coder-eval"), 9)
+			if name == "all" {
+				w.start("resume", "--all").ends(0)
+				require.Len(t, w.prompts("coder-eval"), 22)
+			}
 			r := w.start(append(again, "--json")...).report(0)
 			require.InDeltaSlice(t, []float64{0.561039, 4.4}, []float64{*r.Mean, r.Usage.CostUSD}, 1e-6)
 			require.Len(t, w.prompts("coder-eval"), 22)

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,6 +138,27 @@ func (a *app) resumeBoard(ctx context.Context, id string, o evalOptions) error {
 		return err
 	}
 	return a.driveBoard(ctx, b, o, false)
+}
+
+// resumeBoards continues, one after another, each unfinished board that nobody works on, and counts them.
+func (a app) resumeBoards(ctx context.Context, o resumeOptions) (resumed int, worst error) {
+	if a.json {
+		a.json, a.Out = false, a.Err // the one document is the runs'
+	}
+	for _, header := range board.List(a.store) {
+		if header.Verdict != "" || ctx.Err() != nil || board.Unread(a.store, header.ID).Files().Live() {
+			continue
+		}
+		if resumed++; o.detach {
+			a.say("Board %s cannot go on in the background: continue it with \"dualring resume %[1]s\".", header.ID)
+		} else if err := a.resumeBoard(ctx, header.ID, evalOptions{caps: o.caps}); errors.Is(err, exitFailed) {
+			worst = cmp.Or(worst, err)
+		} else if err != nil {
+			a.say("Board %s: %v", header.ID, err)
+			worst = exitUsage
+		}
+	}
+	return resumed, worst
 }
 
 // origin is where a command was run, which is how a bare resume finds its board.

@@ -57,7 +57,7 @@ another process is working on takes --note, --blueprint and new caps as it goes.
 		},
 	}
 	f := cmd.Flags()
-	f.BoolVar(&o.all, "all", false, "continue every paused run, in any repository")
+	f.BoolVar(&o.all, "all", false, "continue every paused run and eval, in any repository")
 	f.BoolVar(&o.detach, "detach", false, "go on in the background")
 	f.StringVar(&o.note, "note", "", "guidance for the coder and the reviewer")
 	f.StringVar(&o.blueprint, "blueprint", "", "the next version of the blueprint")
@@ -176,6 +176,11 @@ func (o resumeOptions) flags() []string {
 }
 
 func (a *app) resumeAll(ctx context.Context, o resumeOptions) error {
+	// Boards go first, as some paused runs may be their trials.
+	boards, boardsErr := a.resumeBoards(ctx, o)
+	if ctx.Err() != nil {
+		return exitInterrupted
+	}
 	summaries, err := a.summaries("", 0)
 	if err != nil {
 		return err
@@ -200,7 +205,7 @@ func (a *app) resumeAll(ctx context.Context, o resumeOptions) error {
 		})
 	}
 	group.Wait()
-	if len(errs) == 0 {
+	if len(errs)+boards == 0 {
 		a.say("No run is paused.")
 	}
 	errs = append(errs, a.print(records, func(w io.Writer) {
@@ -214,7 +219,7 @@ func (a *app) resumeAll(ctx context.Context, o resumeOptions) error {
 			worst = exitFor(rec)
 		}
 	}
-	return worst
+	return cmp.Or(worst, boardsErr)
 }
 
 func (a *app) resumeOne(ctx context.Context, id string, o resumeOptions) (record.Record, error) {
