@@ -117,7 +117,9 @@ echo right > answer.txt
 				require.LessOrEqual(t, utf8.RuneCountInString(strings.TrimSuffix(line, "\n")), width)
 			}
 			w.sh("touch calls/r/go")
-			require.NotContains(t, s.shows("exit 0"), "░", "the panel is gone at the end")
+			ended := s.shows("exit 0")
+			require.NotContains(t, ended, "░", "the panel is gone at the end")
+			require.Regexp(t, `Run r: converged\n(  .*\n){4,9}exit 0`, ended, "the ending is short, and wraps under its labels")
 		})
 	}
 }

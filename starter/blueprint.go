@@ -19,6 +19,7 @@ import (
 
 func (a *app) blueprintCommand() *cobra.Command {
 	cmd := parentCommand("blueprint", "Work with blueprints")
+	cmd.Example = "  dualring blueprint check task.blueprint.md"
 	cmd.AddCommand(&cobra.Command{
 		Use: "check FILE", Short: "Parse and validate a blueprint", Args: cobra.ExactArgs(1),
 		Example: "  dualring blueprint check task.blueprint.md",

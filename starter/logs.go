@@ -34,7 +34,11 @@ func (a *app) logsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer a.say("The gates' full logs are in %s", run.GatesDir())
+		if checkpoint, _ := run.Checkpoint(); checkpoint.Plan != nil {
+			defer a.say("Each task has logs of its own, as in \"dualring logs %s\".", checkpoint.Plan.Tasks[0].Runs(run.Spec.ID)[0])
+		} else if run.Spec.Fleet == nil {
+			defer a.say("The gates' full logs are in %s", run.GatesDir())
+		}
 		return a.print(actions, func(w io.Writer) {
 			for _, action := range actions {
 				showCalls(w, action.Calls)

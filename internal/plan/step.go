@@ -160,7 +160,7 @@ func (m *Machine) Finished(index int, outcome Outcome) {
 		stop := outcome.Stop
 		stop.Diagnosis = finding.Clip(stop.Diagnosis, 600)
 		if outcome.Wip.Name != "" {
-			stop.Diagnosis += " Its work is on " + outcome.Wip.Name + "."
+			stop.Diagnosis = strings.TrimRight(stop.Diagnosis, ". ") + ". Its work is on " + outcome.Wip.Name + "."
 		}
 		task.Status, task.Stop = Stuck, &stop
 		if moved {
@@ -209,22 +209,33 @@ func (m *Machine) stop(outOfBudget bool) *Landing {
 	case m.Run.Wip.Name == "":
 		return &Landing{Index: -1, Commit: m.Tip.Commit}
 	case m.Cancelled:
-		m.rest(loop.Stop{Cause: loop.Manual, Diagnosis: "A person cancelled the plan. " + m.Progress()})
+		m.rest(loop.Stop{Cause: loop.Manual, Diagnosis: "A person cancelled the plan. " + m.Progress() + m.elsewhere()})
 	case outOfBudget:
 		gauge := m.Run.Fullest()
 		what := fmt.Sprintf("the whole plan's cap on %s is reached (%s)", gauge.Name, gauge.Text)
 		m.fire(loop.HardTerminate, what)
-		m.rest(loop.Stop{Cause: gauge.Cause(), Reason: loop.Reason(gauge.Name), Diagnosis: "The run stopped because " + what + ". " + m.Progress()})
+		m.rest(loop.Stop{Cause: gauge.Cause(), Reason: loop.Reason(gauge.Name), Diagnosis: "The run stopped because " + what + ". " + m.Progress() + m.elsewhere()})
 	default:
-		what := "The rest wait for those that are stuck."
+		what := ""
+		if slices.ContainsFunc(m.Tasks, func(t Task) bool { return t.Number > 0 && t.Status == Waiting }) {
+			what = " The rest wait for those that are stuck."
+		}
 		if m.StuckInARow >= maxStuckInARow {
-			what = fmt.Sprintf("%d got stuck in a row, so no more were started.", m.StuckInARow)
+			what = fmt.Sprintf(" %d got stuck in a row, so no more were started.", m.StuckInARow)
 		}
 		m.fire(loop.Suspend, loop.Count(len(stuck), "stuck task"))
 		m.rest(loop.Stop{Cause: loop.Suspended, Reason: loop.ReasonTasks,
-			Diagnosis: strings.Join(append([]string{m.Progress() + " " + what}, stuck[:min(len(stuck), 5)]...), "\n")})
+			Diagnosis: strings.Join(append([]string{m.Progress() + what}, stuck[:min(len(stuck), maxStuckInARow)]...), "\n")})
 	}
 	return nil
+}
+
+// elsewhere points to the work that the plan's branch lacks.
+func (m *Machine) elsewhere() string {
+	if !slices.ContainsFunc(m.Tasks, func(t Task) bool { return t.Number > 0 && t.Seq > 0 && !t.settled() }) {
+		return ""
+	}
+	return fmt.Sprintf(" What the others wrote is on their own branches, dualring/%s.t*.", m.ID)
 }
 
 // Progress counts the plan's own tasks in a sentence.

@@ -56,6 +56,9 @@ func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) 
 		if spec.Fleet != nil {
 			next[1].Command = fmt.Sprintf("git pull %s %s", spec.Repo, summary.Branch)
 		}
+		if spec.Part != nil {
+			next[1] = Suggestion{"dualring status " + spec.Part.Plan, "see its plan, whose branch takes the work"}
+		}
 	case loop.StepCapped, loop.ResourceCapped:
 		next = []Suggestion{resume(fmt.Sprintf("--max-%s N", s.Stop.Reason), "go on under a higher cap"), look}
 	case loop.Manual:
@@ -75,6 +78,13 @@ func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) 
 		if summary.Status == "running" {
 			why, next = "It is running, and has to "+s.Next.Describe()+".", []Suggestion{{"dualring watch " + summary.RunID, "follow it"}}
 		}
+		if s.Seq == 0 && spec.Fleet != nil {
+			why = "It waits for a worker with a free slot."
+		}
 	}
-	return fmt.Sprintf("%s%s%s, to %s.", why, nextMark, next[0].Command, next[0].Purpose), next
+	return withNext(why, next), next
+}
+
+func withNext(why string, next []Suggestion) string {
+	return fmt.Sprintf("%s%s%s, to %s.", why, nextMark, next[0].Command, next[0].Purpose)
 }

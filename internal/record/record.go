@@ -3,6 +3,8 @@ package record
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dualring/dualring/internal/blueprint"
@@ -136,6 +138,10 @@ func (r *Run) Summary(checkpoint Checkpoint) Summary {
 			TokenUsed: s.Usage.Tokens(), TokenCap: limits.Tokens, TimeUsed: s.Worked.Seconds(), TimeCap: limits.Time.Seconds(),
 			CostUsed: s.Usage.CostUSD, CostNotional: s.Usage.NotionalUSD, CostComplete: !s.Usage.CostUnknown, CostCap: limits.Cost,
 		},
+	}
+	if p := checkpoint.Plan; p != nil && len(p.Tasks) > 2 && strings.HasPrefix(strings.ToLower(summary.Title), "task "+strconv.Itoa(p.Tasks[0].Number)) {
+		// A plan with no title of its own is more than its first task.
+		summary.Title = p.Tasks[0].Title + ", and " + loop.Count(len(p.Tasks)-2, "more task")
 	}
 	summary.Outcome, summary.Status = OutcomeOf(s), r.status(s)
 	branch := cmp.Or(s.Wip, s.Branch)

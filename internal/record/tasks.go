@@ -3,7 +3,9 @@ package record
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
 )
@@ -19,6 +21,8 @@ type PlanTask struct {
 	Steps     int      `json:"steps"`
 	CostUsed  float64  `json:"cost_used"`
 	Diagnosis string   `json:"diagnosis"`
+	// Records are those of Runs, for a report.
+	Records []Record `json:"-"`
 }
 
 // Part opens the current run of a plan's task.
@@ -42,6 +46,7 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 	var sum plan.Totals
 	defences := Assessment{ContextRotDefended: true, ErrorCompoundingDefended: true, GoalDriftDefended: true}
 	coded := 0
+	var help []Suggestion
 	for i := range checkpoint.Plan.Tasks {
 		task := &checkpoint.Plan.Tasks[i]
 		line := PlanTask{Number: task.Number, Title: task.Title, Status: task.Status, DependsOn: orEmpty(task.Needs), Runs: []string{}}
@@ -57,6 +62,7 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 			}
 			sum = sum.Plus(plan.TotalsOf(&own.State))
 			line.Runs, line.Steps, line.CostUsed = append(line.Runs, run.Spec.ID), line.Steps+part.Steps.Total, line.CostUsed+part.Budget.CostUsed
+			line.Records = append(line.Records, part)
 			rec.absorb(&part, task.Part == loop.PartWhole)
 			if a := part.Assessment; part.Steps.Inner > 0 {
 				coded++
@@ -71,7 +77,14 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 		if task.Number > 0 {
 			rec.Tasks = append(rec.Tasks, line)
 		}
+		if task.Status == plan.Stuck && help == nil {
+			help = r.helpFor(line)
+		}
 	}
+	if stop := checkpoint.State.Stop; stop != nil && stop.Reason == loop.ReasonTasks && help != nil {
+		rec.Diagnosis, rec.Next = withNext(rec.Why(), help), help
+	}
+	rec.addTasksChecks()
 	sum.Into(&checkpoint.State)
 	rec.Summary, rec.Tree = r.Summary(*checkpoint), checkpoint.Plan.Tip.Tree
 	if coded == 0 {
@@ -88,5 +101,47 @@ func (r *Record) absorb(part *Record, whole bool) {
 	if whole {
 		r.BlueprintVersion, r.Blueprints, r.Kind, r.Proof, r.Criteria = part.BlueprintVersion, part.Blueprints, part.Kind, part.Proof, part.Criteria
 		r.OuterVerdicts, r.Gates, r.Verification = part.OuterVerdicts, part.Gates, part.Verification
+	}
+}
+
+// helpFor is what would move a stuck task.
+func (r *Run) helpFor(task PlanTask) []Suggestion {
+	help := []Suggestion{{"dualring resume " + r.Spec.ID, "try again"}}
+	if n := len(task.Records); n > 0 {
+		help = []Suggestion{task.Records[n-1].Next[0]}
+	}
+	if task.Number > 0 {
+		help = append(help, Suggestion{fmt.Sprintf("dualring resume %s --skip-task %d", r.Spec.ID, task.Number), "go on without it"})
+	}
+	return help
+}
+
+// MutationGate names the gate whose findings are surviving mutants.
+const MutationGate = "mutation"
+
+// addTasksChecks tells what the review of the whole cannot, as it looks at no task's change alone.
+func (r *Record) addTasksChecks() {
+	mutated := 0
+	for _, task := range r.Tasks {
+		if task.Status != plan.Done {
+			continue
+		}
+		for _, part := range task.Records {
+			if part.Proof == loop.ProofNone {
+				r.Proof = loop.ProofNone
+			}
+			for _, degraded := range part.Verification.Degraded {
+				r.Verification.Degraded = append(r.Verification.Degraded, fmt.Sprintf("task %d: %s", task.Number, degraded))
+			}
+		}
+		if slices.ContainsFunc(task.Records, func(part Record) bool { return part.Verification.Mutation }) {
+			mutated++
+		}
+	}
+	for i := range r.Gates {
+		if gate := &r.Gates[i]; gate.Gate == MutationGate && gate.Status == finding.NotRun && mutated > 0 {
+			gate.Status, gate.Reason, r.Verification.Mutation = finding.Passed, "", true
+			gate.Coverage = []string{fmt.Sprintf("It ran on the own change of %d of %s, and not on the whole.", mutated, loop.Count(len(r.Tasks), "task"))}
+		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/page"
+	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/view"
 )
@@ -57,16 +58,30 @@ func (r *Report) Open() []finding.Finding {
 	return slices.Concat(finding.Blockers(all), finding.Warnings(all))
 }
 
-const mutationGate = "mutation"
+// withTasks adds what was left open by a plan's finished tasks. Later ones may have moved the lines.
+func (r *Report) withTasks() []finding.Finding {
+	all, seen := r.Open(), map[string]bool{}
+	for _, task := range r.Tasks {
+		for _, part := range task.Records {
+			for _, found := range (&Report{Record: part}).Open() {
+				found.Detail = fmt.Sprintf("(as of task %d) %s", task.Number, found.Detail)
+				if task.Status == plan.Done && !seen[found.String()] {
+					all, seen[found.String()] = append(all, found), true
+				}
+			}
+		}
+	}
+	return all
+}
 
 // Survivors are the planted faults that no test caught.
 func (r *Report) Survivors() []finding.Finding {
-	return slices.DeleteFunc(r.Open(), func(f finding.Finding) bool { return f.Gate != mutationGate })
+	return slices.DeleteFunc(r.withTasks(), func(f finding.Finding) bool { return f.Gate != record.MutationGate })
 }
 
 // Concerns are the open findings, other than survivors.
 func (r *Report) Concerns() []finding.Finding {
-	return slices.DeleteFunc(r.Open(), func(f finding.Finding) bool { return f.Gate == mutationGate })
+	return slices.DeleteFunc(r.withTasks(), func(f finding.Finding) bool { return f.Gate == record.MutationGate })
 }
 
 // Verified lists what vouches for the tree.
@@ -119,8 +134,8 @@ var (
 	//go:embed report.md
 	markdownText string
 
-	htmlPage = page.Parse(htmlText, template.FuncMap{"tone": tone, "testsOf": testsOf, "first": first, "inert": view.Inert})
-	markdown = text.Must(text.New("").Funcs(text.FuncMap{"text": plain, "testsOf": testsOf, "first": first}).Parse(markdownText))
+	htmlPage = page.Parse(htmlText, template.FuncMap{"count": loop.Count, "tone": tone, "testsOf": testsOf, "first": first, "inert": view.Inert})
+	markdown = text.Must(text.New("").Funcs(text.FuncMap{"count": loop.Count, "text": plain, "testsOf": testsOf, "first": first}).Parse(markdownText))
 )
 
 // HTML writes one file that needs no other.

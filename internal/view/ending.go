@@ -14,16 +14,21 @@ import (
 	"github.com/dualring/dualring/internal/record"
 )
 
+const labelWidth = 15
+
 // Ending says in about ten lines what happened, what was and was not verified, what it cost, and what to do next.
 func Ending(w io.Writer, rec record.Record) {
 	row := func(label, text string) {
-		if text != "" {
-			Printf(w, "  %-13s%s\n", label, text)
+		for line := range strings.Lines(text) {
+			for _, piece := range wrap(strings.TrimSuffix(line, "\n"), columns(w)-labelWidth) {
+				Printf(w, "%-*s%s\n", labelWidth, "  "+label, piece)
+				label = ""
+			}
 		}
 	}
 	Printf(w, "Run %s: %s\n", rec.RunID, rec.Status)
 	if rec.Outcome != record.Converged {
-		row("Why", strings.ReplaceAll(rec.Why(), "\n", "\n"+strings.Repeat(" ", 15)))
+		row("Why", rec.Why())
 	}
 	row("Branch", rec.Branch)
 	row("Pull request", rec.PullRequest)
@@ -34,7 +39,8 @@ func Ending(w io.Writer, rec record.Record) {
 	row("Spent", Spent(rec.Summary))
 	label := "Next"
 	for _, next := range rec.Next {
-		row(label, next.Command+"   # "+next.Purpose)
+		// A command stays on one line, so that it can be copied.
+		Printf(w, "%-*s%s   # %s\n", labelWidth, "  "+label, next.Command, next.Purpose)
 		label = ""
 	}
 }

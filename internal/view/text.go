@@ -4,8 +4,12 @@ package view
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
 )
 
 // Inert replaces the characters with which text could move the cursor, recolour or reorder what is
@@ -36,4 +40,28 @@ func OneLine(text string, width int) string {
 // Printf writes inert text. Nothing can be done about a terminal that has gone, so it reports no error.
 func Printf(w io.Writer, format string, args ...any) {
 	_, _ = io.WriteString(w, Inert(fmt.Sprintf(format, args...)))
+}
+
+// columns is a terminal's width, and zero for any other writer.
+func columns(w io.Writer) (width int) {
+	if file, ok := w.(*os.File); ok {
+		width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return width
+}
+
+// wrap breaks a line between words, unless the width is too small to be of use.
+func wrap(line string, width int) []string {
+	if width < 30 || utf8.RuneCountInString(line) <= width {
+		return []string{line}
+	}
+	var pieces []string
+	for word := range strings.FieldsSeq(line) {
+		if last := len(pieces) - 1; last >= 0 && utf8.RuneCountInString(pieces[last]+word) < width {
+			pieces[last] += " " + word
+		} else {
+			pieces = append(pieces, word)
+		}
+	}
+	return pieces
 }
