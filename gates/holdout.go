@@ -113,9 +113,19 @@ func (j *judgment) testHeldOut(ctx context.Context) error {
 	}
 	started := time.Now()
 	// The coder's tests could clash with them, or help them. Only if they need its helpers do those stay.
-	score, err := j.scoreHeldOut(ctx, files, j.sinceBase.Undo)
-	if err == nil && score.uncompiled && len(j.sinceBase.Undo) > 0 {
-		score, err = j.scoreHeldOut(ctx, files, nil)
+	undo := j.sinceBase.Undo
+	score, err := j.scoreHeldOut(ctx, files, undo)
+	if err == nil && score.uncompiled && len(undo) > 0 {
+		undo = nil
+		score, err = j.scoreHeldOut(ctx, files, undo)
+	}
+	// Checks that also pass with nonsense in place of the files do not read them.
+	if err == nil && score.indirect && score.failed == 0 {
+		var control heldOutScore
+		control, err = j.scoreHeldOut(ctx, spoiled(files), undo)
+		if score.passed = max(score.passed, 1); control.failed == 0 && !control.uncompiled {
+			score.passed = 0
+		}
 	}
 	if err == nil && score.uncompiled && j.req.Origin != "" {
 		score, err = j.scoreSinceOrigin(ctx, files)
@@ -159,6 +169,16 @@ func (j *judgment) scoreSinceOrigin(ctx context.Context, files map[string]heldOu
 type heldOutScore struct {
 	passed, failed int
 	uncompiled     bool
+	// indirect is set when the files brought in no test that a runner reports.
+	indirect bool
+}
+
+func spoiled(files map[string]heldOutFile) map[string]heldOutFile {
+	nonsense := map[string]heldOutFile{}
+	for name, file := range files {
+		nonsense[name] = heldOutFile{[]byte(") nonsense " + digest(name) + "\n"), file.Mode}
+	}
+	return nonsense
 }
 
 func (j *judgment) scoreHeldOut(ctx context.Context, files map[string]heldOutFile, undo []tree.Edit) (score heldOutScore, err error) {
@@ -181,7 +201,8 @@ func (j *judgment) scoreHeldOut(ctx context.Context, files map[string]heldOutFil
 	if score = j.scoreTrial(t, files); score != (heldOutScore{}) {
 		return score, nil
 	}
-	// They are no tests that a runner reports, so the command gates must be what reads them.
+	// They are no tests that a runner reports, so the visible tests or the command gates must be what reads them.
+	score.indirect = true
 	var commands ledger
 	if err := s.runCommands(ctx, &commands); err != nil {
 		return score, err
