@@ -48,6 +48,9 @@ func Lines(document string) []Line {
 	var lines []Line
 	var starts []int
 	offset := 0
+	// Text pasted from a web page has no-break spaces, which would hide a heading. Code keeps its own.
+	saved := strings.Split(document, "\n")
+	document = strings.ReplaceAll(document, "\u00a0", " ")
 	for raw := range strings.SplitSeq(document, "\n") {
 		lines = append(lines, Line{Number: len(lines) + 1, Text: raw})
 		starts = append(starts, offset)
@@ -58,7 +61,8 @@ func Lines(document string) []Line {
 	}
 	markLiteral := func(node ast.Node) {
 		for i := range node.Lines().Len() {
-			at(node.Lines().At(i)).Literal = true
+			line := at(node.Lines().At(i))
+			line.Literal, line.Text = true, saved[line.Number-1]
 		}
 	}
 	source := []byte(document)

@@ -40,6 +40,7 @@ func TestPlansAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{
 		sample, "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), "\n\n" + sample,
 		strings.NewReplacer("### Task", "### TASK", "Depends on", "depends On").Replace(sample),
+		strings.NewReplacer("### Task ", "###\u00a0Task\u00a0", "Depends on", "Depends\u00a0on").Replace(sample),
 		strings.Replace(sample, "Task 1 and #2 (both)", "1-2", 1),
 	} {
 		document, err := plan.Parse([]byte(text))
