@@ -1,11 +1,15 @@
 package activities
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +19,7 @@ import (
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/notify"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/tree"
 	"github.com/dualring/dualring/internal/workspace"
 )
@@ -39,6 +44,8 @@ type lease struct {
 	remote *workspace.Remote
 	// named are trees that another host would need, besides those that the coder's folder held at a push.
 	named []tree.ID
+	// keyless is the last tree that was found to hold none of the worker's keys.
+	keyless tree.ID
 }
 
 func (l *lease) touch() { l.used.Store(time.Now().UnixNano()) }
@@ -173,6 +180,9 @@ func (s *session) pushOnce(ctx context.Context) error {
 				return nil, nil
 			}
 			folder, err := ws.Snapshot(ctx, "pushed")
+			if err == nil && folder != l.keyless {
+				err = s.refuseKeys(ctx, folder)
+			}
 			return append([]tree.ID{folder}, l.named...), err
 		},
 	})
@@ -181,6 +191,33 @@ func (s *session) pushOnce(ctx context.Context) error {
 		return errMoved
 	}
 	return err
+}
+
+// shortestKey is the length below which a key is a stand-in, such as a local model takes.
+const shortestKey = 20
+
+// refuseKeys keeps the worker's keys for its agents off the remote, which a snapshot reaches before any gate sees it.
+func (s *session) refuseKeys(ctx context.Context, id tree.ID) error {
+	ws, harmless := s.site.Workspace, secret.ForGates(s.Env, s.run.Spec.Settings.KeyNames()...)
+	var diff bytes.Buffer
+	for _, entry := range secret.ForAgents(s.Env) {
+		name, key, _ := strings.Cut(entry, "=")
+		if len(key) < shortestKey || filepath.IsAbs(key) || slices.Contains(harmless, entry) {
+			continue
+		}
+		if diff.Len() == 0 {
+			if err := ws.Diff(ctx, ws.BaseTree(), id, &diff); err != nil {
+				return err
+			}
+		}
+		for line := range bytes.Lines(diff.Bytes()) {
+			if line[0] == '+' && bytes.Contains(line, []byte(key)) {
+				return fmt.Errorf("%w: the coder wrote the worker's %s into a file, so that turn is dropped", workspace.ErrRefused, name)
+			}
+		}
+	}
+	s.lease.keyless = id
+	return nil
 }
 
 // name has a tree pushed, whatever the coder's folder holds by then.

@@ -227,3 +227,16 @@ func TestAFleetOutlastsItsRemoteAndItsQueue(t *testing.T) {
 	host.kill()
 	require.NotContains(t, host.stderr.String(), "no free slot")
 }
+
+func TestAWorkersKeyStaysOffTheRemote(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "-- play/green.1 --\nenv > debug.txt\n-- play/green --\necho right > answer.txt\n")
+	url := w.withRemote()
+	w.joinOwnCluster()
+	host := w.on("a")
+	host.env = append(host.env, "MISTRAL_API_KEY=a-dummy-key-of-the-workers")
+	host.start("worker")
+	require.Contains(t, w.runText("r", "--fleet", "--repo", url).ends(3).Diagnosis, "MISTRAL_API_KEY")
+	w.start("resume", "r").ends(0)
+	require.NotContains(t, w.sh("git -C remote.git cat-file --batch-all-objects --batch"), "a-dummy-key")
+}

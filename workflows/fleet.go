@@ -135,14 +135,14 @@ func hasType(err error, name string) bool {
 // publishOnHost pushes a report to the remote. A run at rest, or waiting, gives up its host's slot.
 func (r *run) publishOnHost(ctx workflow.Context, report activities.PublishInput) error {
 	var a *activities.Activities
-	for {
+	for pause := time.Second; ; pause = min(2*pause, reclaimAfter) {
 		err := r.onHost(ctx, func(ctx workflow.Context) error { return start(ctx, "", a.Push, report).Get(ctx, nil) })
 		if r.tellTrouble(ctx, err); err == nil {
 			break
 		}
 		// The host's disk failed, or the server refuses what it holds, so the run goes on from the last push.
 		r.host = ""
-		if err := workflow.Sleep(ctx, reclaimAfter); err != nil {
+		if err := workflow.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

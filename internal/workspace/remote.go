@@ -120,8 +120,8 @@ type Upload struct {
 // ErrFenced is for a push that lost to another host's.
 var ErrFenced = errors.New("another host has taken the run over")
 
-// ErrRefused is for a push that the server would refuse again.
-var ErrRefused = errors.New("the git server refused the push")
+// ErrRefused is for a push that would be refused again.
+var ErrRefused = errors.New("the push was refused")
 
 // Push adds a record on top of the last known one, with its snapshots and branches, all or nothing.
 func (r *Remote) Push(ctx context.Context, upload Upload) error {
