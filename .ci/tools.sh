@@ -14,7 +14,11 @@ debian() {
 
 debian gcc=gcc git-lfs=git-lfs ssh-keygen=openssh-client python3=python3 npm=npm chromium=chromium tmux=tmux curl=curl pg_ctlcluster=postgresql
 
-npm ci --prefix tools/agents --ignore-scripts --no-audit --no-fund
+# The agent CLIs, at the exact versions of their package.json.
+export DUALRING_TEST_AGENTS=${XDG_CACHE_HOME:-$HOME/.cache}/dualring-ci/agents
+mkdir -p "$DUALRING_TEST_AGENTS"
+cp tools/agents/package.json "$DUALRING_TEST_AGENTS"
+npm install --prefix "$DUALRING_TEST_AGENTS" --ignore-scripts --no-audit --no-fund
 
 # The tools of the Python and JavaScript gates. Their tests put these folders first on PATH.
 script_tools=${XDG_CACHE_HOME:-$HOME/.cache}/dualring-ci

@@ -36,7 +36,7 @@ func CLI(t testing.TB, kind string) string {
 	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
 	found, err := filepath.Glob(filepath.Join(folder, "node_modules", strings.Replace(programs[kind], "PLATFORM", platform, 1)))
 	if err != nil || len(found) == 0 {
-		testenv.Missing(t, "the pinned "+kind+" is not installed: run `npm ci --ignore-scripts` in tools/agents")
+		testenv.Missing(t, "the pinned "+kind+" is not installed: run `npm install --ignore-scripts` in tools/agents")
 	}
 	if kind == "gemini" {
 		testenv.Need(t, "node")
