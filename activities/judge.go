@@ -72,11 +72,13 @@ type Standard struct {
 	Frozen   tree.ID    `json:"frozen"`
 	Within   tree.ID    `json:"within,omitempty"`
 	Reopened bool       `json:"reopened,omitempty"`
+	// WeakTestsStand is a person's ruling.
+	WeakTestsStand bool `json:"weak_tests_stand,omitempty"`
 }
 
 // StandardOf is the standard for the run's present phase.
 func StandardOf(s *loop.State) Standard {
-	standard := Standard{Goal: GoalOf(s), Mode: gates.Green, Frozen: s.Trees.Frozen}
+	standard := Standard{Goal: GoalOf(s), Mode: gates.Green, Frozen: s.Trees.Frozen, WeakTestsStand: s.WeakTestsStand}
 	switch {
 	case s.Phase == loop.PhaseRed:
 		standard.Mode, standard.Reopened = gates.Red, s.Reopened
@@ -134,6 +136,9 @@ func (a *Activities) Gates(ctx context.Context, in JudgeInput) (loop.Judged, err
 		if err != nil {
 			return loop.Judged{}, err
 		}
+		if in.Standard.WeakTestsStand {
+			letWeakTestsStand(&report)
+		}
 		if err := errors.Join(s.blockSubmoduleEdits(ctx, &report), s.blockConflicts(ctx, in.Tree, &report)); err != nil {
 			return loop.Judged{}, err
 		}
@@ -151,6 +156,26 @@ func (a *Activities) Gates(ctx context.Context, in JudgeInput) (loop.Judged, err
 			Gates: results, Criteria: report.Criteria, TestChanges: report.TestChanges, HeldOut: report.HeldOut, Mutated: report.Mutated,
 		})
 	})
+}
+
+// letWeakTestsStand makes warnings of the tests that notice no planted fault. Mutation is the last
+// gate to run, so a tree with no other blocker has passed all the rest.
+func letWeakTestsStand(report *gates.Report) {
+	blockers := blockersOf(report.Results)
+	if len(blockers) == 0 || slices.ContainsFunc(blockers, func(f finding.Finding) bool { return f.Rule != "test-kills-nothing" }) {
+		return
+	}
+	report.Tier, report.ReopenRed = finding.TierGreen, false
+	for i := range report.Results {
+		result := &report.Results[i]
+		if len(finding.Blockers(result.Findings)) == 0 {
+			continue
+		}
+		result.Status, result.Coverage = finding.Passed, append(result.Coverage, "A person ruled that a test which notices no planted fault may stand.")
+		for j := range result.Findings {
+			result.Findings[j].Severity = finding.Warning
+		}
+	}
 }
 
 // blockSubmoduleEdits keeps a run from converging without edits that no snapshot can hold.

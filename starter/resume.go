@@ -61,7 +61,7 @@ another process is working on takes --note, --blueprint and new caps as it goes.
 	f.BoolVar(&o.detach, "detach", false, "go on in the background")
 	f.StringVar(&o.note, "note", "", "guidance for the coder and the reviewer")
 	f.StringVar(&o.blueprint, "blueprint", "", "the next version of the blueprint")
-	f.StringVar(&o.rule, "rule", "", "on a stalemate, uphold or dismiss the challenger's blockers")
+	f.StringVar(&o.rule, "rule", "", "uphold or dismiss a challenger's blockers in a stalemate, or the blocker on a weak test")
 	f.IntVar(&o.task, "task", 0, "in a plan, the stuck task that the other flags are for")
 	f.IntVar(&o.skip, "skip-task", 0, "in a plan, a task to go on without")
 	o.caps.register(f)

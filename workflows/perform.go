@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -25,10 +26,26 @@ func (r *run) perform(ctx workflow.Context) loop.Event {
 		event, err = r.act(ctx)
 		return err
 	})
-	if err != nil {
-		return faulted(err)
+	if err == nil {
+		return event
 	}
-	return event
+	fault := faulted(err)
+	if next := r.state.Next; ctx.Err() == nil && (next == loop.Plan || next == loop.Code || next == loop.Ask) {
+		fault.Spent = r.spentSoFar(ctx)
+	}
+	return fault
+}
+
+// spentSoFar is what the pending action's agents have used, as far as that can still be read.
+func (r *run) spentSoFar(ctx workflow.Context) loop.Spent {
+	var a *activities.Activities
+	var halted loop.Halted
+	in := activities.HaltInput{Ref: activities.Ref{Run: r.id, Seq: r.state.Seq}, Interrupted: r.state.Seq}
+	// The fault to report is the first one.
+	_ = r.onHost(ctx, func(ctx workflow.Context) error {
+		return start(ctx, "Count what was spent", a.Halt, in).Get(ctx, &halted)
+	})
+	return halted.Spent
 }
 
 func (r *run) act(ctx workflow.Context) (loop.Event, error) {
@@ -104,12 +121,12 @@ func (r *run) askPanel(ctx workflow.Context) (loop.Event, error) {
 		asked = append(asked, start(ctx, r.because(fmt.Sprintf("Step %d: %s by %s", in.Step, s.Outer.Purpose, seat.Name)), activity, in))
 	}
 	reviewed := loop.Reviewed{Answers: make([]loop.Answer, len(asked))}
+	var first error
 	for i, future := range asked {
-		if err := future.Get(ctx, &reviewed.Answers[i]); err != nil {
-			return nil, err
-		}
+		// Every seat is waited for, so that a fault in one leaves no agent running and uncounted.
+		first = cmp.Or(first, future.Get(ctx, &reviewed.Answers[i]))
 	}
-	return reviewed, nil
+	return reviewed, first
 }
 
 // start schedules an activity. The activity keeps its own time limits and its work outlives any one

@@ -9,7 +9,7 @@ import (
 	"github.com/dualring/dualring/internal/finding"
 )
 
-// Rule is a person's ruling on a stalemate.
+// Rule is a person's ruling on a stalemate, or on a test that mutation calls weak.
 type Rule string
 
 // The rulings.
@@ -60,7 +60,7 @@ func (d Decision) Check(s *State) error {
 		return fmt.Errorf("the note has %d bytes, and the limit is %d: put the rest in a revised blueprint", len(d.Note), MaxNote)
 	case d.Task != 0 || d.Skip != 0:
 		return errors.New("it is not a plan, so it has no tasks")
-	case d.Rule != "" && stop.Reason != ReasonStalemate:
+	case d.Rule != "" && !stop.Reason.TakesRuling():
 		return errors.New("it has no stalemate to rule on")
 	case stop.Cause == Converged && !s.AtRest() && (d.Note != "" || d.Blueprint != ""):
 		return errors.New("it is delivering its branch: resume it without changes, and then ask for a follow-up")
@@ -139,6 +139,10 @@ func (m *machine) resume(d Decision) {
 		m.Memory, m.Outer, m.Refactored = Memory{Guidance: m.Memory.Guidance}, Outer{}, false
 		m.enter(PhaseGreen)
 		m.call(Code)
+	case d.Rule == Dismiss && stop.Reason == ReasonWeakTest:
+		m.WeakTestsStand, m.Reopened, m.Memory = true, false, Memory{Guidance: m.Memory.Guidance}
+		m.enter(PhaseGreen)
+		m.snapshot(Judge)
 	case d.Rule == Dismiss && m.Draft == "" && m.Trees.Current == m.Trees.Green:
 		m.passed()
 	case stop.Reason == ReasonStalemate:
@@ -149,6 +153,10 @@ func (m *machine) resume(d Decision) {
 		m.snapshot(Code)
 	case stop.Resume == Prepare:
 		m.do(Prepare)
+	case stop.Resume == Ask && d.Note != "":
+		// The note needs a coder turn anyway, and may be the cure for what stopped the review.
+		m.Outer.Panel = nil
+		m.snapshot(Code)
 	case stop.Resume == Ask && m.Outer.Purpose != PurposeEscalation && m.Trees.Current != m.Trees.Green:
 		m.snapshot(Judge)
 	default:
@@ -173,7 +181,11 @@ func (d Decision) Describe(s *State) string {
 		parts = append(parts, fmt.Sprintf("noted %q", finding.Clip(d.Note, 200)))
 	}
 	if d.Rule != "" {
-		parts = append(parts, fmt.Sprintf("ruled to %s the challenger's blockers", d.Rule))
+		what := "the challenger's blockers"
+		if s.Stop != nil && s.Stop.Reason == ReasonWeakTest {
+			what = "the blocker on a weak test"
+		}
+		parts = append(parts, fmt.Sprintf("ruled to %s %s", d.Rule, what))
 	}
 	if d.Limits != nil && d.Task == 0 && !d.Unattended {
 		after := *s

@@ -116,7 +116,11 @@ type Delivered struct {
 }
 
 // Faulted answers any action that dualring itself could not carry out, as on a full disk.
-type Faulted struct{ Message string }
+// Spent is what its agents had used by then.
+type Faulted struct {
+	Spent
+	Message string
+}
 
 func (Prepared) answers(a Action) bool    { return a == Prepare }
 func (Planned) answers(a Action) bool     { return a == Plan }

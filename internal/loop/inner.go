@@ -115,6 +115,10 @@ func (e Judged) apply(m *machine) {
 
 func (m *machine) freezeTests(e Judged) {
 	m.Trees.Frozen, m.Trees.Part, m.Reopened = e.RedTree, "", false
+	if m.Trees.Shipped != "" {
+		// The folder holds both the delivered work and the new tests, which RedTree and Shipped each lack one of.
+		m.Trees.Refrozen, m.Trees.Part = true, e.Tree
+	}
 	m.tell(Note{Kind: NoteAccepted, Text: "the new tests fail without the change, and are frozen", Tree: e.RedTree})
 	m.Memory = Memory{Guidance: m.Memory.Guidance, Feedback: m.Memory.Feedback, Expected: e.Findings}
 	m.enter(PhaseGreen)
@@ -137,7 +141,7 @@ func (m *machine) red(e Judged) {
 		m.dropRefactor("it turned the gates red")
 		return
 	case e.ReopenRed && m.canReopenRed():
-		m.reopenRed(e.Findings)
+		m.reopenRed(ReasonWeakTest, e.Findings)
 		return
 	}
 	m.Memory.remember(Attempt{Step: m.Steps.Total(), Blockers: e.Score.Blockers, Findings: e.Findings})
@@ -171,14 +175,15 @@ func (s *State) canReopenRed() bool { return s.Proof == ProofRed && s.Phase == P
 
 const maxReopenings = 3
 
-func (m *machine) reopenRed(why []finding.Finding) {
+// reopenRed suspends for the given reason once it has been asked for too often.
+func (m *machine) reopenRed(reason Reason, why []finding.Finding) {
 	m.Reopened = true
 	m.Reopenings++
 	m.Memory = Memory{Guidance: m.Memory.Guidance, Feedback: why}
 	m.enter(PhaseRed)
 	m.say(NoteBlueprint, "RED is reopened: the tests that it froze may be corrected")
 	if m.Reopenings > maxReopenings {
-		m.suspend(ReasonStuck, Code, fmt.Sprintf("The new tests were found wrong %d times: %s", m.Reopenings, firstOf(why)), "")
+		m.suspend(reason, Code, fmt.Sprintf("The new tests were found wrong %d times: %s", m.Reopenings, firstOf(why)), "")
 		return
 	}
 	m.call(Code)

@@ -163,7 +163,7 @@ func (m *machine) reject(review Review) {
 	case review.Verdict == IntentDrift, review.Verdict == VisualDrift && m.Contract.VisualStrict:
 		m.rollBack(review)
 	case review.ReopenRed && m.canReopenRed():
-		m.reopenRed(review.objections())
+		m.reopenRed(ReasonStuck, review.objections())
 	default:
 		m.backToCoder()
 	}
@@ -181,7 +181,7 @@ func (m *machine) backToCoder() {
 // drift itself, so it is gone back to once.
 func (m *machine) rollBack(review Review) {
 	target := m.Trees.Frozen
-	if m.Trees.Shipped != "" {
+	if m.Trees.Shipped != "" && !m.Trees.Refrozen {
 		target = m.Trees.Shipped
 	}
 	if m.Outer.PartRestored || m.Trees.Part == m.Trees.Current {
@@ -231,7 +231,7 @@ func (m *machine) passed() {
 	if m.Phase == PhaseRefactor {
 		m.say(NoteRefactor, "the refactor passed both rings, and is kept")
 	}
-	if !m.Rules.Refactor || m.Refactored || len(m.Outer.Warnings) == 0 || !affordable {
+	if !m.Rules.Refactor || m.Refactored || m.Unheard || len(m.Outer.Warnings) == 0 || !affordable {
 		m.snapshot(Deliver)
 		return
 	}

@@ -126,6 +126,8 @@ type Trees struct {
 	Part tree.ID `json:"part,omitempty"`
 	// Shipped is what the run's branch holds, once it has converged.
 	Shipped tree.ID `json:"shipped,omitempty"`
+	// Refrozen is set when RED has frozen tests that Shipped lacks.
+	Refrozen bool `json:"refrozen,omitempty"`
 	// Judged is the last tree that the gates saw, and Green the last that they passed.
 	Judged tree.ID `json:"judged,omitempty"`
 	Green  tree.ID `json:"green,omitempty"`
@@ -177,6 +179,8 @@ type State struct {
 	Reopened   bool `json:"reopened,omitempty"`
 	Reopenings int  `json:"reopenings,omitempty"`
 	Refactored bool `json:"refactored,omitempty"`
+	// WeakTestsStand is a person's ruling that a test which notices no planted fault is only a warning.
+	WeakTestsStand bool `json:"weak_tests_stand,omitempty"`
 	// Unheard is set while no coder turn has started since a person's last note.
 	Unheard bool `json:"unheard,omitempty"`
 

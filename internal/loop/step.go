@@ -57,7 +57,8 @@ func (m *machine) call(action Action) {
 	case capped:
 		m.terminate(gauge, action)
 	default:
-		m.Unheard = m.Unheard && action != Code
+		// A refactor may be dropped, so it does not count as hearing a note.
+		m.Unheard = m.Unheard && (action != Code || m.Phase == PhaseRefactor)
 		m.do(action)
 	}
 }
@@ -119,6 +120,13 @@ func (e Frozen) apply(m *machine) {
 	earlier := m.Contract
 	redStands := m.Proof == ProofRed && m.Phase != PhaseRed && earlier.CriteriaHash == e.Contract.CriteriaHash
 	m.Contract, m.Draft, m.Proof = e.Contract, "", m.proofFor(e.Contract)
+	if m.Proof != ProofRed {
+		// With no RED to reopen, an earlier version's tests would stay frozen for good.
+		m.Trees.Frozen, m.Trees.Refrozen = m.Trees.Base, false
+	}
+	if earlier.Hash != "" && earlier.CriteriaHash != e.Contract.CriteriaHash {
+		m.Mapping, m.WeakTestsStand = nil, false
+	}
 	m.Trees.Green, m.Trees.Passed, m.Trees.Part = "", "", ""
 	m.Outer, m.Retry = Outer{}, Retry{}
 	m.Memory = Memory{Guidance: m.Memory.Guidance, Expected: e.Failing, Revised: earlier.Hash != "", Conflicts: m.Memory.Conflicts}
@@ -250,6 +258,11 @@ func (m *machine) retry(who string, failure spend.Failure, again Action) {
 	case spend.Fatal:
 		m.suspend(ReasonAgent, again, fmt.Sprintf("The %s cannot run: %s", who, failure.Message), failure.Cure)
 	case spend.RateLimited:
+		if m.Phase == PhaseRefactor {
+			// A tree that has passed is not held back for hours by an optional turn.
+			m.dropRefactor(fmt.Sprintf("the %s is rate-limited", who))
+			return
+		}
 		m.awaitReset(who, failure, again)
 	default:
 		m.Retry.fail(failure)

@@ -32,10 +32,15 @@ const (
 	ReasonStalemate   Reason = "stalemate"
 	ReasonAgent       Reason = "agent"
 	ReasonEnvironment Reason = "environment"
+	// ReasonWeakTest is a RED test that the coder stands by, and that notices no planted fault.
+	ReasonWeakTest Reason = "weak-test"
 	// ReasonTasks is a plan's, and ReasonEmpty that of a merge that brings nothing new.
 	ReasonTasks Reason = "tasks"
 	ReasonEmpty Reason = "empty"
 )
+
+// TakesRuling reports whether a person can uphold or dismiss what stopped the run.
+func (r Reason) TakesRuling() bool { return r == ReasonStalemate || r == ReasonWeakTest }
 
 // Stop is how a run ended or was suspended.
 type Stop struct {
@@ -116,7 +121,7 @@ func (e Halted) apply(m *machine) {
 
 func (e Delivered) apply(m *machine) {
 	if m.Stop.Cause == Converged {
-		m.Branch, m.Wip, m.Trees.Shipped = e.Branch, Branch{}, m.Trees.Passed
+		m.Branch, m.Wip, m.Trees.Shipped, m.Trees.Refrozen = e.Branch, Branch{}, m.Trees.Passed, false
 	} else {
 		m.Wip = e.Branch
 	}
@@ -126,6 +131,7 @@ func (e Delivered) apply(m *machine) {
 
 // apply suspends without touching the disk again, as that is the likeliest fault.
 func (e Faulted) apply(m *machine) {
+	m.charge(e.Spent)
 	what := fmt.Sprintf("dualring could not %s: %s", m.Next.Describe(), e.Message)
 	switch {
 	case m.Next == Prepare:

@@ -29,7 +29,7 @@ var update = flag.Bool("update", false, "rewrite the traces' indented lines")
 //	spend DOLLARS TEST         a turn that costs money
 //	fail CLASS                 the coder's attempt fails
 //	review ANSWER...           one for each open seat: VERDICT[+warn|+reopen|+unmet|+parts] or !CLASS
-//	decide cancel | continue [note] [revise] [uphold|dismiss] [steps=N]
+//	decide cancel | continue [note] [revise [proven]] [uphold|dismiss] [steps=N]
 func TestTraces(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.trace")
 	require.NoError(t, err)
@@ -185,6 +185,7 @@ func decision(p *rehearsal.Player, o options) loop.Decision {
 	}
 	if o.has("revise") {
 		d.Blueprint, p.Contract.Version, p.Contract.CriteriaHash = "second", "v2", "changed"
+		p.Contract.FailsOnBase = p.Contract.FailsOnBase || o.has("proven")
 	}
 	for _, rule := range []loop.Rule{loop.Uphold, loop.Dismiss} {
 		if o.has(string(rule)) {

@@ -22,7 +22,7 @@ func (s *State) Addressee(d loop.Decision) (*Task, error) {
 		return nil, errors.New("it is a plan: say which stuck task that is for, with --task N")
 	case task.Status != Stuck:
 		return nil, fmt.Errorf("%s is %s, not stuck", task.Name(), task.Status)
-	case d.Rule != "" && task.Stop.Reason != loop.ReasonStalemate:
+	case d.Rule != "" && !task.Stop.Reason.TakesRuling():
 		return nil, fmt.Errorf("%s has no stalemate to rule on", task.Name())
 	}
 	return task, nil

@@ -68,6 +68,7 @@ func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) 
 			loop.ReasonStuck:       {resume(`--note "…"`, "give guidance"), resume("--blueprint FILE", "revise the blueprint")},
 			loop.ReasonBlueprint:   {resume("--blueprint FILE", "supply the next version"), resume(`--note "…"`, "say why it is right as it is")},
 			loop.ReasonStalemate:   {resume("--rule uphold", "have the coder fix it"), resume("--rule dismiss", "let the pass stand")},
+			loop.ReasonWeakTest:    {resume("--rule dismiss", "let the test stand, for the reviewer to weigh"), resume(`--note "…"`, "say how to strengthen it")},
 			loop.ReasonTasks:       {resume(`--task N --note "…"`, "help a stuck task"), resume("--skip-task N", "go on without it")},
 			loop.ReasonEmpty:       {look},
 			loop.ReasonAgent:       {resume("", "go on once that is fixed")},
