@@ -18,6 +18,7 @@ import (
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/sandbox"
 	"github.com/dualring/dualring/internal/secret"
+	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/spend"
 )
 
@@ -40,6 +41,8 @@ type call struct {
 	request agent.Request
 	// root is the checkout that the agent works in.
 	root string
+	// env is set on top of the role's environment.
+	env []string
 }
 
 const (
@@ -78,6 +81,8 @@ func (c caller) call(ctx context.Context) (agent.Result, loop.Spent, error) {
 	if err == nil && !finished {
 		result, err = c.attempt(ctx, &spent)
 	}
+	// An answer that was recovered from an agent's own output has not been redacted yet.
+	result.Answer = c.redactor.String(result.Answer)
 	if failure := result.Failure; failure != nil {
 		failure.Message = clip(c.redactor, failure.Message)
 	}
@@ -164,7 +169,7 @@ func (s *session) request(c call, folder record.Call) (agent.Request, error) {
 		request.Task = strconv.Itoa(part.Number)
 	}
 	request.Dir = filepath.Join(c.root, s.run.Spec.Subdir)
-	request.Env, request.Sandbox, request.Scratch = room.Env, room.Sandbox, room.Scratch
+	request.Env, request.Sandbox, request.Scratch = site.With(room.Env, c.env...), room.Sandbox, room.Scratch
 	return request, os.WriteFile(folder.PromptPath(), []byte(s.site.Redactor.String(request.Prompt)), 0o600)
 }
 

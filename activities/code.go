@@ -15,6 +15,8 @@ import (
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/prompt"
+	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/tree"
 )
 
 // CodeInput asks the coder for one turn.
@@ -32,6 +34,9 @@ func (a *Activities) CoderTurn(ctx context.Context, in CodeInput) (loop.Coded, e
 		if err != nil {
 			return loop.Coded{}, err
 		}
+		if err := s.offerFrozen(ctx, in.Standard.Frozen, in.Brief.Attempts); err != nil {
+			return loop.Coded{}, err
+		}
 		text, err := prompt.Coder{Goal: goal, Brief: in.Brief, Unmapped: parsed.Unmapped()}.Render()
 		if err != nil {
 			return loop.Coded{}, err
@@ -39,8 +44,12 @@ func (a *Activities) CoderTurn(ctx context.Context, in CodeInput) (loop.Coded, e
 		dir := s.site.Workspace.AgentDir()
 		// A manifest that the coder broke fails here too. The gates report it, and the coder can mend it.
 		_ = s.site.Gates.Setup(ctx, dir)
+		env, err := s.site.CoderEnv(ctx)
+		if err != nil {
+			return loop.Coded{}, err
+		}
 		result, spent, err := s.call(ctx, call{
-			Terms: in.Terms, agent: s.run.Spec.Settings.Roles.Coder, role: roleCoder, root: dir,
+			Terms: in.Terms, agent: s.run.Spec.Settings.Roles.Coder, role: roleCoder, root: dir, env: env,
 			request: agent.Request{
 				Role: roleCoder, Phase: string(in.Brief.Phase), Prompt: text,
 				Guard: guard{turn: ctx, session: s, request: s.gateRequest(in.Standard, parsed)},
@@ -52,6 +61,30 @@ func (a *Activities) CoderTurn(ctx context.Context, in CodeInput) (loop.Coded, e
 		}
 		return coded, err
 	})
+}
+
+// offerFrozen gives the coder a copy of each frozen file that the gates want back. RED's tests are in
+// no commit of its clone, so after a "git clean" it has no other way to them.
+func (s *session) offerFrozen(ctx context.Context, frozen tree.ID, attempts []loop.Attempt) error {
+	if len(attempts) == 0 {
+		return nil
+	}
+	findings := attempts[len(attempts)-1].Findings
+	for i, f := range findings {
+		if f.Rule != "frozen-test" && f.Rule != "frozen-file" || !filepath.IsLocal(f.File) {
+			continue
+		}
+		content, err := s.site.Workspace.Read(ctx, frozen, f.File)
+		if err != nil {
+			continue // the file is new, or no plain file
+		}
+		kept := filepath.Join(s.site.InputsDir(), frozen.Short(), f.File)
+		if err := record.WriteFile(kept, content); err != nil {
+			return err
+		}
+		findings[i].Suggestion += " The file as it was frozen: " + kept
+	}
+	return nil
 }
 
 // maxMapping bounds the bytes of test names that one answer may map.

@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,6 +56,7 @@ func TestPython(t *testing.T) {
 
 	rec := w.start("run", "--blueprint", w.path("add.blueprint.md"), "--id", "r", "--json").ends(0)
 	assert.Equal(t, 1, rec.Steps.Inner, "the mapped test fails on the base, so one turn does it")
+	assert.Equal(t, "3\n", w.read("calls/r/seen"), "the coder's own Python imports the coder's files")
 	assert.Equal(t, "1\t1\tsrc/calc/core.py", w.sh("git -C repo diff --numstat HEAD dualring/r"))
 
 	assert.Regexp(t, `\[layer-violation\] src/calc/core.py:1.*calc.core -> calc.ui`, w.blocks(`sed -i.bak '1s/^/import calc.ui\n/' src/calc/core.py; rm src/calc/*.bak`))
@@ -70,7 +72,7 @@ func TestPythonPackageManagers(t *testing.T) {
 			w := scriptingWorld(t, "python", "python/bin/"+manager)
 			w.env = append(w.env, "UV_OFFLINE=1")
 			w.sh(`cd repo; printf '[project]\nname = "calc"\nversion = "1"\nrequires-python = ">=3.9"\n' >pyproject.toml; ` + choose +
-				"; git add -A; git commit -qm manager; . ../play/green")
+				"; git add -A; git commit -qm manager; head -1 ../play/green | sh")
 			check := w.start("check", "--base", "HEAD")
 			check.ends(0)
 			assert.Contains(t, check.stdout.String(), "2 passed")
@@ -82,10 +84,12 @@ func TestPythonPackageManagers(t *testing.T) {
 // A Go module beside a pnpm workspace in TypeScript.
 func TestGoWithTypeScript(t *testing.T) {
 	w := scriptingWorld(t, "typescript", "javascript/node_modules/.bin/pnpm")
+	w.sh(`echo '(cd web && pnpm install --offline --no-lockfile --silent && pnpm store path) >"$calls/store" 2>&1' >>play/green.1`)
 	rec := w.start("run", "--blueprint", w.path("add.blueprint.md"), "--id", "r", "--json").ends(0)
 	assert.Equal(t, 3, rec.Steps.Inner, "RED, a turn for Go, and a turn for TypeScript")
 	assert.Equal(t, "api/calc.go\napi/calc_test.go\nweb/packages/calc/src/core.ts\nweb/packages/till/add.test.ts", w.sh("git -C repo diff --name-only HEAD dualring/r"))
 	assert.Contains(t, w.read("calls/r/green.2"), "web/packages/till/add.test.ts:6")
+	assert.Regexp(t, "^"+regexp.QuoteMeta(w.path("home"))+".*/pnpm/store/v\\d+\n$", w.read("calls/r/store"), "the coder's own pnpm works, with the user's store")
 
 	const core, test = "web/packages/calc/src/core.ts", "web/packages/till/zero.test.ts"
 	assert.Contains(t, w.blocks(`echo 'export { label } from "./ui";' >>`+core), "[layer-violation] "+core+":2")

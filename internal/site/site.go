@@ -12,6 +12,7 @@ import (
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/gates/builtin"
+	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/record"
@@ -39,6 +40,8 @@ type Site struct {
 	Redactor  *secret.Redactor
 	opts      Options
 	dir       string
+	// base is listed when the coder first needs it.
+	base *lang.Snapshot
 }
 
 // Open creates the site, or reopens it.

@@ -14,7 +14,7 @@ const ignoreFile = ".gitignore"
 
 // alwaysIgnored is what tools leave behind in a project too new to have ignore rules. A repository's own
 // rules override it.
-const alwaysIgnored = "node_modules/\n__pycache__/\n.venv/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n.DS_Store\n"
+const alwaysIgnored = "node_modules/\n.pnpm-store/\n__pycache__/\n.venv/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n.DS_Store\n"
 
 func isIgnoreFile(name string) bool { return path.Base(name) == ignoreFile }
 
