@@ -43,8 +43,12 @@ func parentCommand(name, short string) *cobra.Command {
 }
 
 func showBlueprint(w io.Writer, name string, b *blueprint.Blueprint) {
-	view.Printf(w, "%s is valid: %s, kind %s, %s, %s, %d criteria.\n", name, b.Version, b.Kind,
-		loop.Count(len(b.UseCases), "use case"), loop.Count(len(b.Requirements), "requirement"), len(b.Criteria))
+	criteria := fmt.Sprintf("%d criteria", len(b.Criteria))
+	if len(b.Criteria) == 1 {
+		criteria = "1 criterion"
+	}
+	view.Printf(w, "%s is valid: %s, kind %s, %s, %s, %s.\n", name, b.Version, b.Kind,
+		loop.Count(len(b.UseCases), "use case"), loop.Count(len(b.Requirements), "requirement"), criteria)
 	for _, item := range b.Criteria {
 		tests := strings.Join(b.Tests[item.ID], ", ")
 		if tests == "" {
