@@ -147,7 +147,7 @@ func (m *machine) resume(d Decision) {
 		m.passed()
 	case stop.Reason == ReasonStalemate:
 		if d.Rule != Dismiss {
-			m.Memory.Feedback = m.Outer.Dispute.Blockers
+			m.sendBack(m.Outer.Dispute.Blockers)
 		}
 		m.Outer.Dispute = Dispute{}
 		m.snapshot(Code)

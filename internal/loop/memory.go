@@ -97,6 +97,8 @@ type Question struct {
 	Known     []finding.Finding `json:"known,omitempty"`
 	Disputed  []finding.Finding `json:"disputed,omitempty"`
 	Complaint string            `json:"complaint,omitempty"`
+	// Unanswered is why this very tree was sent back before.
+	Unanswered []finding.Finding `json:"unanswered,omitempty"`
 }
 
 // Question folds the run so far for the reviewer in a seat.
@@ -106,6 +108,10 @@ func (s *State) Question(seat int) Question {
 		Refactoring: s.Phase == PhaseRefactor, CanReopenRed: s.canReopenRed(), Disputed: s.Outer.Dispute.Blockers,
 	}
 	switch q.Purpose {
+	case PurposeReview:
+		if s.Trees.Current == s.Outer.Refused {
+			q.Unanswered = s.Outer.Grounds
+		}
 	case PurposeEscalation:
 		q.Attempts, q.Blocked = s.Memory.Attempts, s.Inner.Blocked
 	case PurposeChallenge:

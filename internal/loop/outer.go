@@ -7,6 +7,7 @@ import (
 
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/spend"
+	"github.com/dualring/dualring/internal/tree"
 )
 
 // Purpose is why reviewers are asked.
@@ -47,6 +48,9 @@ type Outer struct {
 	// Warnings are what the passing reviews left.
 	Warnings []finding.Finding `json:"warnings,omitempty"`
 	Dispute  Dispute           `json:"dispute,omitzero"`
+	// Refused is the last tree that was sent back, and Grounds the blockers against it.
+	Refused tree.ID           `json:"refused,omitempty"`
+	Grounds []finding.Finding `json:"grounds,omitempty"`
 	// PartRestored is set once a rollback has gone to the accepted part.
 	PartRestored bool `json:"part_restored,omitempty"`
 }
@@ -144,9 +148,16 @@ func (m *machine) reviewed(review Review) {
 		m.dropRefactor("the reviewer did not pass it")
 	default:
 		m.Outer.Rejections++
-		m.Memory.Feedback = review.objections()
+		m.sendBack(review.objections())
 		m.reject(review)
 	}
+}
+
+// sendBack gives the coder the findings, and keeps them for a reviewer that gets the same tree again:
+// reviewers start fresh, so doing nothing would otherwise buy another chance of a pass.
+func (m *machine) sendBack(findings []finding.Finding) {
+	m.Memory.Feedback = findings
+	m.Outer.Refused, m.Outer.Grounds = m.Trees.Current, finding.Capped(finding.Blockers(findings), MaxFindings)
 }
 
 // advised takes an escalation's answer. Even a pass is only advice: the tree is red.
