@@ -83,14 +83,27 @@ func Capped(all []Finding, n int) []Finding {
 
 const cutMark = "… [cut]"
 
-// Clip shortens text to at most limit bytes, and marks the cut.
+// Clip shortens text until it takes at most limit bytes in JSON, and marks the cut. Markup and
+// control characters take six bytes each there, and payloads are bounded by what they take.
 func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
+	size, end := 0, 0
+	for i, r := range text {
+		if size <= limit-len(cutMark) {
+			end = i
+		}
+		if size += sizeInJSON(r); size > limit {
+			return text[:end] + cutMark
+		}
 	}
-	end := max(limit-len(cutMark), 0)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
+	return text
+}
+
+func sizeInJSON(r rune) int {
+	switch {
+	case strings.ContainsRune("\"\\\n\r\t", r):
+		return 2
+	case r < ' ' || strings.ContainsRune("<>&\u2028\u2029\ufffd", r):
+		return 6
 	}
-	return text[:end] + cutMark
+	return utf8.RuneLen(r)
 }
