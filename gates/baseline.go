@@ -117,7 +117,8 @@ func (r *Runner) hopeless(m *measurement) string {
 	settings := r.opts.Settings
 	switch {
 	case settings.TDD && !m.hasRunner:
-		return "no test runner was found, so no test could prove the work. Give a command gate that writes JUnit XML " +
+		return "no test runner was found, so no test could prove the work. Commit the project's manifest, such as go.mod, " +
+			"or give a command gate that writes JUnit XML " +
 			"(gates.commands with junit: in dualring.yaml), or set tdd: false and give any command gate"
 	case !settings.TDD && len(m.Tests) == 0 && len(settings.Commands) == 0:
 		return "there are no tests and no command gate, so nothing could check the work. Add a command under " +

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,11 +17,7 @@ import (
 	"github.com/dualring/dualring/internal/cluster"
 	"github.com/dualring/dualring/internal/forge"
 	"github.com/dualring/dualring/internal/loop"
-	"github.com/dualring/dualring/internal/markdown"
-	"github.com/dualring/dualring/internal/prompt"
 	"github.com/dualring/dualring/internal/record"
-	"github.com/dualring/dualring/internal/secret"
-	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/workspace"
 )
 
@@ -82,57 +76,6 @@ func (a *app) create(ctx context.Context, o runOptions) (run *record.Run, err er
 	return run, nil
 }
 
-func (d *draft) readTask(ctx context.Context) (err error) {
-	if task := strings.TrimSpace(d.task); forge.IsIssue(task) {
-		d.spec.Issue = task
-		if d.task, err = forge.Issue(ctx, task); err != nil {
-			return err
-		}
-	}
-	saved := []byte(d.task)
-	if file := cmp.Or(d.taskFile, d.plan); file != "" {
-		if saved, err = readDocument(file); err != nil {
-			return fmt.Errorf("cannot read the task: %w", err)
-		}
-	}
-	if d.spec.Task, err = markdown.Decode(saved); err != nil {
-		return fmt.Errorf("the task cannot be used: %w", err)
-	}
-	d.spec.Task = secret.New(os.Environ()).String(strings.TrimSpace(d.spec.Task))
-	switch {
-	case d.plan != "":
-		d.tasks, err = readPlan(d.plan, saved)
-		return err
-	case d.blueprint != "":
-		if d.given, err = readBlueprint(d.blueprint); err != nil {
-			return err
-		}
-		name, _, _ := strings.Cut(filepath.Base(d.blueprint), ".")
-		d.spec.Task = cmp.Or(d.spec.Task, d.given.parsed.Subject(), name)
-	case d.spec.Task == "":
-		return fmt.Errorf("%s is empty: write the task in it", d.taskFile)
-	case d.quick:
-		text, err := prompt.QuickBlueprint(d.spec.Task)
-		if err != nil {
-			return err
-		}
-		d.given, err = parseBlueprint("", []byte(text))
-		return err
-	}
-	return nil
-}
-
-var (
-	notSlug = regexp.MustCompile(`[^a-z0-9]+`)
-	isURL   = regexp.MustCompile(`^(\w+://|[\w.-]+@[\w.-]+:)`)
-)
-
-func slug(title string) string {
-	words := strings.Fields(notSlug.ReplaceAllString(strings.ToLower(title), " "))
-	joined := strings.Join(words[:min(len(words), 4)], "-")
-	return cmp.Or(strings.Trim(joined[:min(len(joined), 30)], "-"), "run")
-}
-
 func (a *app) findBase(ctx context.Context, d *draft) (err error) {
 	if isURL.MatchString(a.repo) {
 		if d.repo, err = workspace.Clone(ctx, a.repo, a.store.CloneDir(d.spec.UID)); err == nil {
@@ -184,33 +127,6 @@ func within(root, file string) (string, bool) {
 	}
 	rel, err := filepath.Rel(root, abs)
 	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
-}
-
-// weighDirt tells the person of changes that the run would not see, and offers to include them.
-func (a *app) weighDirt(ctx context.Context, d *draft) error {
-	dirty, err := d.repo.Dirty(ctx)
-	if err != nil {
-		return err
-	}
-	dirty = slices.DeleteFunc(dirty, func(path string) bool { return slices.Contains(d.spec.Pinned, path) })
-	for _, input := range []string{d.plan, d.taskFile, d.config, d.holdout} {
-		if rel, inside := within(d.repo.Root, input); inside {
-			dirty = slices.DeleteFunc(dirty, func(path string) bool { return path == rel || strings.HasPrefix(path, rel+"/") })
-		}
-	}
-	d.includeDirty = d.includeDirty && len(dirty) > 0
-	if len(dirty) == 0 || d.includeDirty || d.base != "HEAD" {
-		return nil
-	}
-	changes := fmt.Sprintf("The checkout has uncommitted changes to %s (%s)", loop.Count(len(dirty), "file"), strings.Join(dirty[:min(len(dirty), 3)], ", "))
-	if a.attended() && !d.yes {
-		answer, err := a.ask(ctx, changes+". Include them in the run? [y/N] ")
-		if d.includeDirty = strings.HasPrefix(answer, "y"); err != nil || d.includeDirty {
-			return err
-		}
-	}
-	d.notice("%s. The run starts from the last commit, without them; --include-dirty brings them in.", changes)
-	return nil
 }
 
 // settle loads the settings, and finds the agents and the sandbox that they call for.
@@ -271,29 +187,6 @@ func findForge(ctx context.Context, d *draft) (err error) {
 	return err
 }
 
-// commitDirt makes the uncommitted changes a commit on the run's own branch, and the run's base.
-func (a *app) commitDirt(ctx context.Context, d *draft) (loop.Branch, error) {
-	scratch := d.spec
-	scratch.ID = record.ScratchID(d.spec.UID)
-	defer func() { _ = a.store.Remove(scratch.ID) }()
-	ws, err := site.OpenWorkspace(ctx, a.store, scratch)
-	if err != nil {
-		return loop.Branch{}, err
-	}
-	defer func() { _ = ws.Close() }()
-	checkout, err := ws.SnapshotCheckout(ctx)
-	if err != nil {
-		return loop.Branch{}, err
-	}
-	branch := record.WipBranch(d.spec.ID)
-	delivered, err := ws.Deliver(ctx, workspace.Delivery{Branch: branch, Commits: []workspace.NewCommit{
-		{Tree: checkout, Message: "wip: changes that were uncommitted when run " + d.spec.ID + " began\n"},
-	}})
-	d.spec.Base = delivered.Commit
-	d.notice("The uncommitted changes are the first commit on the run's branch.")
-	return loop.Branch{Name: branch, Commit: delivered.Commit}, err
-}
-
 func (d *draft) fill(run *record.Run, checkpoint *record.Checkpoint) (err error) {
 	if d.given != nil {
 		checkpoint.State.Draft, err = d.given.store(run)
@@ -304,29 +197,4 @@ func (d *draft) fill(run *record.Run, checkpoint *record.Checkpoint) (err error)
 		return err
 	}
 	return cmp.Or(run.CopyHoldout(), run.SaveCheckpoint(*checkpoint))
-}
-
-func (a *app) announce(d *draft, checkpoint *record.Checkpoint) {
-	rules := checkpoint.State.Rules
-	voice := func(v loop.Voice) string { return strings.TrimSuffix(v.Name+" ("+v.Family+")", " ()") }
-	who := fmt.Sprintf("coder %s, reviewer %s", voice(rules.Coder), voice(rules.Reviewer))
-	for _, challenger := range rules.Challengers {
-		who += ", challenger " + voice(challenger)
-	}
-	if d.cast.Found {
-		who += ", a second model family found on this machine"
-	}
-	a.say("Run %s from %.10s: %s.", d.spec.ID, d.spec.Base, who)
-	if checkpoint.Plan != nil {
-		a.announcePlan(checkpoint.Plan)
-	} else {
-		a.say("It stops at %s.", describeCaps(rules.Limits))
-	}
-	for _, notice := range d.spec.Notices {
-		a.say("%s", notice)
-	}
-}
-
-func describeCaps(limits loop.Limits) string {
-	return fmt.Sprintf("%d steps, %s, $%.2f or %d tokens", limits.Steps, limits.Time, limits.Cost, limits.Tokens)
 }

@@ -37,11 +37,6 @@ func Changed(job lang.Job, want func(file string) bool) []string {
 	return files
 }
 
-// Named matches the files that have one of the base names.
-func Named(names ...string) func(file string) bool {
-	return func(file string) bool { return slices.Contains(names, path.Base(file)) }
-}
-
 // Nearest is the first file of one of the names in a folder or above it, or "".
 func Nearest(snapshot *lang.Snapshot, dir string, names ...string) string {
 	for dir := range lang.Ancestors(path.Join(dir, "file")) {

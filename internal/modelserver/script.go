@@ -33,7 +33,6 @@ const (
 	write
 	edit
 	shell
-	call
 	fail
 	stall
 )
@@ -66,9 +65,6 @@ func Edit(path, old, replacement string) Step {
 
 // Shell runs a command.
 func Shell(command string) Step { return Step{action: shell, text: command} }
-
-// Call calls a tool by the agent's own name for it, with JSON arguments.
-func Call(tool, arguments string) Step { return Step{action: call, path: tool, text: arguments} }
 
 // Fail answers with an HTTP error in the provider's style. A zero retryAfter sends no such header.
 func Fail(status int, message string, retryAfter time.Duration) Step {

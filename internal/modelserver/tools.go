@@ -37,8 +37,6 @@ func (s Step) reply(turn Turn) reply {
 		return reply{tool: structuredOutput, input: s.text}
 	case s.action == say || s.action == answer:
 		return reply{text: s.text}
-	case s.action == call:
-		return reply{tool: s.path, input: s.text}
 	}
 	for _, set := range toolsets {
 		if slices.Contains(turn.Tools, set.mark) {
