@@ -31,6 +31,7 @@ func newLab(table io.Writer) *lab {
 	l.env = append(os.Environ(), "DUALRING_HOME="+filepath.Join(dir, "state"), "XDG_CONFIG_HOME="+filepath.Join(dir, "config"),
 		"GIT_CONFIG_GLOBAL="+filepath.Join(dir, "gitconfig"))
 	must(os.MkdirAll(l.timing, 0o755))
+	must(os.MkdirAll(l.repo, 0o755))
 	l.write("gitconfig", "[user]\nname = bench\nemail = bench@example.com\n[gc]\nauto = 0\n")
 	l.write("task.md", "## Acceptance Criteria\n- AC-1: It is done.\n")
 	l.write("config/dualring/config.yaml", fmt.Sprintf(`agents: {scripted: {kind: command, command: [%q, %s, %q]}}

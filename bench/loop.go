@@ -54,7 +54,8 @@ func (l *lab) enginePID() int {
 const memoryLimit = 200
 
 func benchTurns(l *lab) {
-	const steps, window = 2000, 50
+	// The median of fewer steps swings by a fifth from one stretch to the next, with no trend.
+	const steps, window = 2000, 200
 	l.trivial()
 	l.script(script{Edits: oneEdit})
 	engine := l.enginePID()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 )
@@ -17,6 +18,8 @@ const defaultIdle = 10 * time.Minute
 func (e *Engine) Serve(ctx context.Context) (err error) {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
+	// The engine stays resident beside the user's builds, so it trades a little CPU for a smaller heap.
+	debug.SetGCPercent(60)
 	idle, err := idleLimit()
 	if err != nil {
 		return err

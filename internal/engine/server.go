@@ -67,8 +67,12 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():           1,
 	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key():          1,
 	dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 1000,
-	dynamicconfig.EnableParentClosePolicyWorker.Key():                false,
-	dynamicconfig.EnableServerVersionCheck.Key():                     false,
+	// By default these grow to hundreds of megabytes, mostly with runs that have ended.
+	dynamicconfig.EventsHostLevelCacheMaxSizeBytes.Key(): 2 << 20,
+	dynamicconfig.HistoryCacheHostLevelMaxSize.Key():     2048,
+	dynamicconfig.XDCCacheMaxSizeBytes.Key():             1 << 20,
+	dynamicconfig.EnableParentClosePolicyWorker.Key():    false,
+	dynamicconfig.EnableServerVersionCheck.Key():         false,
 }
 
 // server is a healthy Temporal server.
