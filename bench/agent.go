@@ -20,7 +20,9 @@ type script struct {
 	// Edits maps a path to its text, in which STEP stands for a number that no other turn uses.
 	Edits map[string]string
 	// DoneAt is the step from which the agent makes the trivial gate pass.
-	DoneAt  int
+	DoneAt int
+	// Later replaces Edits from that step on.
+	Later   map[string]string
 	Verdict string
 	Sleep   time.Duration
 }
@@ -44,6 +46,9 @@ func playAgent(dir string) {
 		fmt.Println("## Acceptance Criteria\n- AC-1: It is done.")
 	case "coder":
 		unique := strings.NewReplacer("STEP", strconv.FormatInt(time.Now().UnixNano(), 10), "RUN", run)
+		if s.Later != nil && step >= s.DoneAt {
+			s.Edits = s.Later
+		}
 		for path, text := range s.Edits {
 			must(os.WriteFile(unique.Replace(path), []byte(unique.Replace(text)), 0o644))
 		}

@@ -22,6 +22,7 @@ type group struct {
 var groups = []group{
 	{"start", benchStart}, {"turns", benchTurns}, {"gates", benchGates}, {"files", benchFiles}, {"list", benchList}, {"crowd", benchCrowd}, {"plan", benchPlan}, {"report", benchReport}, {"check", benchCheck},
 	{"eval", benchEval}, {"hooks", benchHooks}, {"mutation", benchMutation},
+	{"python", python.bench}, {"javascript", javascript.bench}, {"rust", rust.bench}, {"java", java.bench},
 }
 
 func main() {
