@@ -32,7 +32,7 @@ linters:
             - {pkg: github.com/dualring/dualring, desc: the engine imports nothing of ours}
         pure:
           files:
-            - "**/internal/{loop,blueprint,eval,finding,markdown,maturity,rehearsal,spend,stats,tree}/*.go"
+            - "**/internal/{loop,blueprint,eval,finding,markdown,maturity,plan,plural,rehearsal,spend,stats,tree}/*.go"
             - "!$test"
           deny:
             - {pkg: os, desc: pure packages do no I/O}

@@ -13,6 +13,7 @@ import (
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/tree"
 )
@@ -49,7 +50,7 @@ func describeBaseline(results []finding.GateResult) string {
 		case result.Status == finding.Passed:
 			passed = append(passed, result.Gate)
 		case result.Status == finding.Failed && len(result.Findings) > 0:
-			failed = append(failed, fmt.Sprintf("%s (%s, first %s)", result.Gate, loop.Count(len(result.Findings), "finding"), finding.Clip(result.Findings[0].String(), 160)))
+			failed = append(failed, fmt.Sprintf("%s (%s, first %s)", result.Gate, plural.Count(len(result.Findings), "finding"), finding.Clip(result.Findings[0].String(), 160)))
 		}
 	}
 	var sentences []string

@@ -1,7 +1,6 @@
 package config_test
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 func isolate(t *testing.T) string {
@@ -18,13 +18,6 @@ func isolate(t *testing.T) string {
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_CONFIG_HOME", "")
 	return home
-}
-
-func write(t *testing.T, path, text string) string {
-	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
 }
 
 func TestNoSettingsAreNeeded(t *testing.T) {
@@ -37,8 +30,8 @@ func TestNoSettingsAreNeeded(t *testing.T) {
 
 func TestLaterLayersWin(t *testing.T) {
 	home := isolate(t)
-	write(t, config.UserFile(), "limits: {steps: 1, inner: 2, time: 3m, cost: 4}\nsandbox: {write: [~/cache]}")
-	explicit := write(t, filepath.Join(home, "x", "s.yaml"), "limits: {time: 30m}\nagents: {a: {kind: command, command: [./a.sh, ./arg]}}")
+	testenv.WriteFile(t, config.UserFile(), "limits: {steps: 1, inner: 2, time: 3m, cost: 4}\nsandbox: {write: [~/cache]}")
+	explicit := testenv.WriteFile(t, filepath.Join(home, "x", "s.yaml"), "limits: {time: 30m}\nagents: {a: {kind: command, command: [./a.sh, ./arg]}}")
 	t.Setenv("DUALRING_MAX_STEPS", "1000")
 	s, err := config.Load(config.Layers{Repository: []byte("\ufefflimits:\r\n  inner: 20\r\n  time: 1h\r\n"), Explicit: explicit})
 	require.NoError(t, err)

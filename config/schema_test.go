@@ -2,7 +2,6 @@ package config_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"flag"
 	"os"
 	"reflect"
@@ -15,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/dualring/dualring/config"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the schema from the types")
@@ -32,13 +32,7 @@ func TestSchemaMatchesTheSettings(t *testing.T) {
 	require.NoError(t, reflector.AddGoComments("github.com/dualring/dualring/config", "."))
 	schema := reflector.Reflect(config.Settings{})
 	schema.Title = "dualring settings"
-	want, err := json.MarshalIndent(schema, "", "  ")
-	require.NoError(t, err)
-	if *update {
-		require.NoError(t, os.WriteFile("dualring.schema.json", append(want, '\n'), 0o644))
-		return
-	}
-	require.JSONEq(t, string(want), string(config.Schema), "run this test with -update")
+	testenv.GoldenJSON(t, "dualring.schema.json", schema, *update)
 }
 
 // The manual's example has every key, and both the schema and the loader take it.
@@ -59,6 +53,6 @@ func TestTheManualsExample(t *testing.T) {
 	require.NoError(t, schema.Validate(value))
 	require.NoError(t, yaml.Unmarshal([]byte("limits: {stesp: 3}"), &value))
 	require.Error(t, schema.Validate(value))
-	_, err = config.Load(config.Layers{Explicit: write(t, t.TempDir()+"/s.yaml", string(example))})
+	_, err = config.Load(config.Layers{Explicit: testenv.WriteFile(t, t.TempDir()+"/s.yaml", string(example))})
 	require.NoError(t, err)
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 var (
@@ -85,7 +87,7 @@ func TestChaos(t *testing.T) {
 		require.Equal(t, w.read("calls/calm/finished"), w.read("calls/"+id+"/finished"), "%s repeated a finished call", id)
 		require.InDelta(t, calm.Budget.CostUsed, rec.Budget.CostUsed, 1e-9, "%s miscounted its spend", id)
 		for pid := range strings.FieldsSeq(w.read("calls/" + id + "/pids")) {
-			writeFile(t, w.path("pid"), pid)
+			testenv.WriteFile(t, w.path("pid"), pid)
 			require.False(t, w.alive("pid"), "%s left process %s", id, pid)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dualring/dualring/internal/eval"
 	ms "github.com/dualring/dualring/internal/modelserver"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 // The real, pinned CLIs take the example suite. The scripted model follows the skill through
@@ -139,7 +140,7 @@ verify: sh test.sh "$@"
 		"FAIL_TO_PASS": `["SECRET"]`, "PASS_TO_PASS": "[]",
 		"test_patch": "--- /dev/null\n+++ b/test.sh\n@@ -0,0 +1 @@\n+[ $1 = SECRET ] && grep -qx right answer.txt\n",
 	})
-	writeFile(t, w.path("repo/tasks.jsonl"), string(instance)+"\n")
+	testenv.WriteFile(t, w.path("repo/tasks.jsonl"), string(instance)+"\n")
 
 	killed := w.start("eval", "graded.yaml", "--out", "out")
 	w.await("calls/held")
@@ -152,7 +153,7 @@ verify: sh test.sh "$@"
 	var prediction map[string]string
 	require.NoError(t, json.Unmarshal([]byte(w.read("repo/out/predictions/scripted-loop-1.jsonl")), &prediction))
 	require.Equal(t, "acme__text-1", prediction["instance_id"])
-	writeFile(t, w.path("model.patch"), prediction["model_patch"])
+	testenv.WriteFile(t, w.path("model.patch"), prediction["model_patch"])
 	require.Equal(t, "right", w.sh("cd repos/acme/text; git checkout -q "+base+"; git apply $WORK/model.patch; cat answer.txt"))
 
 	w.sh("grep -v verify repo/graded.yaml > repo/ungraded.yaml")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dualring/dualring/internal/eval"
 	"github.com/dualring/dualring/internal/stats"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 // evalWorld has the example suites in its working folder, which is no repository.
@@ -167,9 +168,9 @@ func (w *world) referenceFixtures() {
 		for n := range f[1] {
 			rubric += fmt.Sprintf("%d. **Item.** It is right.\n", n+1)
 		}
-		writeFile(w.t, w.path("repo/fixtures/"+name+"/rubric.md"), rubric)
-		writeFile(w.t, w.path("repo/fixtures/"+name+"/scenario.md"), fmt.Sprintf("# TITLE\n\n**Context for runner:** NOTE\n\n---\n\nTask %d: lose %d\n", i, f[0]))
-		writeFile(w.t, w.path("repo/skills/"+name+"/SKILL.md"), "SKILL-TEXT\n")
+		testenv.WriteFile(w.t, w.path("repo/fixtures/"+name+"/rubric.md"), rubric)
+		testenv.WriteFile(w.t, w.path("repo/fixtures/"+name+"/scenario.md"), fmt.Sprintf("# TITLE\n\n**Context for runner:** NOTE\n\n---\n\nTask %d: lose %d\n", i, f[0]))
+		testenv.WriteFile(w.t, w.path("repo/skills/"+name+"/SKILL.md"), "SKILL-TEXT\n")
 	}
 }
 

@@ -51,7 +51,7 @@ func TestNotifications(t *testing.T) {
 	}))
 	defer hook.Close()
 	w := newWorld(t, "-- play/green --\necho right $n > answer.txt\n-- play/review.1 --\nverdict blueprint-defect blocker '<!channel>'\n")
-	writeFile(t, w.path("notify.yaml"), "notify: {webhook: "+hook.URL+"/hidden-path, command: 'echo $DUALRING_STATUS >> $WORK/told'}")
+	testenv.WriteFile(t, w.path("notify.yaml"), "notify: {webhook: "+hook.URL+"/hidden-path, command: 'echo $DUALRING_STATUS >> $WORK/told'}")
 	w.sh("sh sample.sh text")
 	w.runText("r", "--config", w.path("notify.yaml")).ends(3)
 	w.start("resume", "--note", "go on").ends(0)
@@ -73,7 +73,7 @@ func (w *world) terminal(columns, command string) screen {
 	socket, err := os.MkdirTemp("", "tmux")
 	require.NoError(w.t, err)
 	s := screen{w, "tmux -u -S " + socket + "/s "}
-	writeFile(w.t, w.path("session.sh"), "cd repo; "+command+"; echo exit $?; sleep 600")
+	testenv.WriteFile(w.t, w.path("session.sh"), "cd repo; "+command+"; echo exit $?; sleep 600")
 	w.sh(s.tmux + "new-session -d -y 50 -x " + columns + " sh session.sh")
 	w.t.Cleanup(func() { w.sh(s.tmux + "kill-server; rm -r " + socket) })
 	return s

@@ -18,6 +18,7 @@ import (
 
 	"github.com/dualring/dualring/internal/modelserver"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 // goEnv shares the Go caches, which a fresh HOME would otherwise fill again for every test.
@@ -39,7 +40,7 @@ func furnish(t testing.TB, work, path string) []string {
 	for _, file := range shared.Files {
 		name := filepath.Join(work, file.Name)
 		if _, err := os.Stat(name); err != nil {
-			writeFile(t, name, strings.ReplaceAll(string(file.Data), "@WORK@", work))
+			testenv.WriteFile(t, name, strings.ReplaceAll(string(file.Data), "@WORK@", work))
 		}
 	}
 	return append([]string{
@@ -47,16 +48,6 @@ func furnish(t testing.TB, work, path string) []string {
 		"XDG_CONFIG_HOME=" + filepath.Join(work, "home", ".config"), "PATH=" + filepath.Dir(binary) + ":" + path,
 		"LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1", "DUALRING_ENGINE_IDLE=30s",
 	}, goEnv()...)
-}
-
-func writeFile(t testing.TB, path, text string) {
-	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	mode := os.FileMode(0o644)
-	if strings.HasPrefix(text, "#!") {
-		mode = 0o755
-	}
-	require.NoError(t, os.WriteFile(path, []byte(text), mode))
 }
 
 func stopEngine(env []string) {
@@ -78,7 +69,7 @@ func newWorld(t *testing.T, archive string) *world {
 	work, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	for _, file := range txtar.Parse([]byte(archive)).Files {
-		writeFile(t, filepath.Join(work, file.Name), string(file.Data))
+		testenv.WriteFile(t, filepath.Join(work, file.Name), string(file.Data))
 	}
 	w := &world{t, work, furnish(t, work, modelserver.PathWithoutAgents(t))}
 	t.Cleanup(func() { stopEngine(w.env) })

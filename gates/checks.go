@@ -13,6 +13,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/plural"
 )
 
 // sideBySide is how many tools run at once. Each spends part of its time waiting.
@@ -70,7 +71,7 @@ func (s *site) runCheck(ctx context.Context, book *ledger, check lang.Check, dir
 	}
 	var old int
 	if n.findings, old = s.onlyNew(check.Name, outcome.Findings); old > 0 {
-		n.coverage = append(n.coverage, fmt.Sprintf("Left out, as the base has them too: %s.", count(old, "finding")))
+		n.coverage = append(n.coverage, fmt.Sprintf("Left out, as the base has them too: %s.", plural.Count(old, "finding")))
 	}
 	book.add(n)
 	return nil
@@ -108,12 +109,4 @@ func (s *site) clean(text string) string {
 		text = strings.ReplaceAll(text, s.root+"/", "")
 	}
 	return s.runner.redactor.String(text)
-}
-
-// count is a number with its noun.
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -93,7 +94,7 @@ func (j *judgment) judgeCoverage(ctx context.Context) error {
 		return nil
 	}
 	percent := 100 * float64(allRan) / float64(all)
-	n.coverage = []string{fmt.Sprintf("Tests run %d of the %s of code that the task is about, and %.1f%% of those files.", changedRan, count(changed, "line"), percent)}
+	n.coverage = []string{fmt.Sprintf("Tests run %d of the %s of code that the task is about, and %.1f%% of those files.", changedRan, plural.Count(changed, "line"), percent)}
 	if percent < floor {
 		f := warning("coverage-floor", "", fmt.Sprintf("line coverage is %.1f%%, and the blueprint asks for %g%%", math.Floor(percent*10)/10, floor),
 			"Add tests for the lines that none runs.")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -145,7 +146,7 @@ func (j *judgment) testHeldOut(ctx context.Context) error {
 		n.notRun = "no held-out test ran"
 		j.report.Broken = fmt.Sprintf("no test in the held-out folder %s ran. Give each file the path that it would have in the repository", j.runner.opts.Holdout)
 	default:
-		n.coverage = []string{"Passed: " + count(score.passed, "held-out check") + "."}
+		n.coverage = []string{"Passed: " + plural.Count(score.passed, "held-out check") + "."}
 	}
 	j.report.HeldOut = n.notRun == ""
 	j.book.add(n)

@@ -11,6 +11,7 @@ import (
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -65,7 +66,7 @@ func (j *judgment) checkIntegrity(ctx context.Context) error {
 		coverage: []string{"Tests, their data, runner and linter settings, and the scripts of command gates were compared with the frozen ones."},
 	}
 	if changed := len(j.sinceBase.Permitted); changed > 0 {
-		n.coverage = append(n.coverage, fmt.Sprintf("Changed with the blueprint's leave: %s.", count(changed, "frozen file")))
+		n.coverage = append(n.coverage, fmt.Sprintf("Changed with the blueprint's leave: %s.", plural.Count(changed, "frozen file")))
 	}
 	j.book.add(n)
 	return j.scan(ctx)

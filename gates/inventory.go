@@ -10,6 +10,7 @@ import (
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/plural"
 )
 
 type suiteID struct{ gate, suite string }
@@ -98,7 +99,7 @@ func (v *inventory) judgeBatch(b *batch) {
 		}
 	}
 	if oldFailures > 0 {
-		n.coverage = append(n.coverage, fmt.Sprintf("Not blocking, as the base has them too: %s.", count(oldFailures, "failing test")))
+		n.coverage = append(n.coverage, fmt.Sprintf("Not blocking, as the base has them too: %s.", plural.Count(oldFailures, "failing test")))
 	}
 	for _, test := range b.Tests {
 		if (test.Status == lang.Skipped || test.Status == lang.Unreported) && !v.isExcused(test) {
@@ -259,7 +260,7 @@ func (v *inventory) coverage() []string {
 		return []string{"No tests were reported, so none was checked by name."}
 	}
 	lines := []string{fmt.Sprintf("Checked by name: %s that passed on the base, and %s.",
-		count(tally(v.base.Tests, lang.Passed), "test"), count(len(v.mapped), "mapped test"))}
+		plural.Count(tally(v.base.Tests, lang.Passed), "test"), plural.Count(len(v.mapped), "mapped test"))}
 	if ids := v.unmapped(); len(ids) > 0 {
 		lines = append(lines, "No test is mapped to "+strings.Join(ids, ", ")+".")
 	}

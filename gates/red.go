@@ -8,6 +8,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -15,7 +16,7 @@ import (
 func (j *judgment) proveRed(ctx context.Context) error {
 	if failing := j.proof(j.trial); len(failing) > 0 && !j.req.Reopened {
 		j.report.RedTree, j.report.Failing = j.req.Tree, failing
-		j.book.add(note{gate: gateRed, tier: finding.TierTests, required: true, coverage: []string{"Failing without the change: " + count(len(failing), "test") + "."}})
+		j.book.add(note{gate: gateRed, tier: finding.TierTests, required: true, coverage: []string{"Failing without the change: " + plural.Count(len(failing), "test") + "."}})
 		return nil
 	}
 	// Once product work exists, new tests may name what it added, and no stub can stand in.
@@ -69,7 +70,7 @@ func (j *judgment) proveWithoutChange(ctx context.Context, mayNotCompile bool) e
 			n.findings = append(n.findings, f)
 		}
 	case len(failing) > 0:
-		n.coverage = []string{"Failing without the change: " + count(len(failing), "test") + "."}
+		n.coverage = []string{"Failing without the change: " + plural.Count(len(failing), "test") + "."}
 	case len(uncompiled) > 0:
 		failing = uncompiled
 		n.coverage = []string{"The tests do not compile without the change, as they use what it adds. They were not seen to fail by running."}

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualring/dualring/internal/blueprint"
-	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/markdown"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/view"
@@ -48,7 +48,7 @@ func showBlueprint(w io.Writer, name string, b *blueprint.Blueprint) {
 		criteria = "1 criterion"
 	}
 	view.Printf(w, "%s is valid: %s, kind %s, %s, %s, %s.\n", name, b.Version, b.Kind,
-		loop.Count(len(b.UseCases), "use case"), loop.Count(len(b.Requirements), "requirement"), criteria)
+		plural.Count(len(b.UseCases), "use case"), plural.Count(len(b.Requirements), "requirement"), criteria)
 	for _, item := range b.Criteria {
 		tests := strings.Join(b.Tests[item.ID], ", ")
 		if tests == "" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/workspace"
@@ -28,7 +29,7 @@ func (a *app) weighDirt(ctx context.Context, d *draft) error {
 	if len(dirty) == 0 || d.includeDirty || d.base != "HEAD" {
 		return nil
 	}
-	changes := fmt.Sprintf("The checkout has uncommitted changes to %s (%s)", loop.Count(len(dirty), "file"), strings.Join(dirty[:min(len(dirty), 3)], ", "))
+	changes := fmt.Sprintf("The checkout has uncommitted changes to %s (%s)", plural.Count(len(dirty), "file"), strings.Join(dirty[:min(len(dirty), 3)], ", "))
 	if a.attended() && !d.yes {
 		answer, err := a.ask(ctx, changes+". Include them in the run? [y/N] ")
 		if d.includeDirty = strings.HasPrefix(answer, "y"); err != nil || d.includeDirty {

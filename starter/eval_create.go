@@ -22,7 +22,7 @@ import (
 	"github.com/dualring/dualring/internal/board"
 	"github.com/dualring/dualring/internal/cluster"
 	"github.com/dualring/dualring/internal/eval"
-	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/suite"
@@ -189,15 +189,15 @@ func (a *app) createBoard(ctx context.Context, d *boardDraft) (*board.Board, err
 
 // describe shows each case as it was understood, with all that a model would be asked.
 func (d *boardDraft) describe(w io.Writer) {
-	view.Printf(w, "%s is a sound %s suite: %s, %s of each.\n", d.Name, d.Kind, loop.Count(len(d.Cases), "case"), loop.Count(d.Runs, "run"))
+	view.Printf(w, "%s is a sound %s suite: %s, %s of each.\n", d.Name, d.Kind, plural.Count(len(d.Cases), "case"), plural.Count(d.Runs, "run"))
 	if len(d.Subjects) > 0 {
-		view.Printf(w, "It takes %s and %s.\n", loop.Count(len(d.Trials()), "trial"), loop.Count(len(d.Judgings("")), "judging"))
+		view.Printf(w, "It takes %s and %s.\n", plural.Count(len(d.Trials()), "trial"), plural.Count(len(d.Judgings("")), "judging"))
 	}
 	for _, c := range d.Cases {
 		var parts []string
 		for noun, n := range map[string]int{"skill": len(c.Skills), "oracle": len(c.Oracles), "rubric item": len(c.Rubric.Items), "held-out file": len(c.Task.HeldOut)} {
 			if n > 0 {
-				parts = append(parts, loop.Count(n, noun))
+				parts = append(parts, plural.Count(n, noun))
 			}
 		}
 		slices.Sort(parts)

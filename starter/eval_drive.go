@@ -18,6 +18,7 @@ import (
 	"github.com/dualring/dualring/internal/cast"
 	"github.com/dualring/dualring/internal/eval"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/scoreboard"
 	"github.com/dualring/dualring/internal/spend"
@@ -42,7 +43,7 @@ func (a *app) driveBoard(ctx context.Context, b *board.Board, o evalOptions, fre
 			return err
 		}
 		a.say("Board %s: %s and %s, %d at a time. It stops at $%.2f or %d tokens.",
-			b.ID, loop.Count(len(b.Trials), "trial"), loop.Count(len(b.Judgings), "judging"), b.Jobs, b.Limits.Cost, b.Limits.Tokens)
+			b.ID, plural.Count(len(b.Trials), "trial"), plural.Count(len(b.Judgings), "judging"), b.Jobs, b.Limits.Cost, b.Limits.Tokens)
 		err = a.serve(ctx, b.Files(), func(ctx context.Context, p post) (err error) {
 			stopped, err = a.workOnBoard(ctx, b, p)
 			return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
 )
 
@@ -77,5 +78,5 @@ func (a *app) announcePlan(p *plan.State) {
 		a.say("The planner will write the tasks. With the most that it may write, %d, the plan would stop at %s.", plan.MaxTasks, describeCaps(p.Most(plan.MaxTasks+2)))
 		return
 	}
-	a.say("With its %s and the review of the whole, the plan spends at most %s.", loop.Count(len(p.Tasks)-1, "task"), describeCaps(p.Most(len(p.Tasks))))
+	a.say("With its %s and the review of the whole, the plan spends at most %s.", plural.Count(len(p.Tasks)-1, "task"), describeCaps(p.Most(len(p.Tasks))))
 }

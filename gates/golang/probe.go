@@ -15,6 +15,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // A probe checks one package's test binary, which a wrapper around it runs again while it still exists:
@@ -96,10 +97,10 @@ func (r testRun) repeats(s *suite) []repeat {
 }
 
 func (r testRun) writeCase(script *bytes.Buffer, p *probe) {
-	fmt.Fprintf(script, "%s)\n", shellQuote(r.job.Abs(p.suite.dir)))
+	fmt.Fprintf(script, "%s)\n", proc.Quote(r.job.Abs(p.suite.dir)))
 	again := func(env string, run repeat, file string) {
 		fmt.Fprintf(script, "  %s \"$1\" -test.v -test.timeout=%s -test.run=%s %s >%s 2>&1\n",
-			env, r.timeout(), shellQuote(exactly(run.names)), run.flags, shellQuote(file))
+			env, r.timeout(), proc.Quote(exactly(run.names)), run.flags, proc.Quote(file))
 	}
 	if p.canary != "" {
 		again(p.canary+"=1", repeat{names: []string{p.canary}}, p.files+".canary")
@@ -109,8 +110,6 @@ func (r testRun) writeCase(script *bytes.Buffer, p *probe) {
 	}
 	script.WriteString("  ;;\n")
 }
-
-func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // flagQuote quotes for the go command, which knows both kinds of quote but no escapes.
 func flagQuote(word string) string {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // runner is a test runner to which we can listen.
@@ -162,7 +164,7 @@ func wantedOptions(words []string) []string {
 func quoted(texts ...string) []string {
 	words := make([]string, len(texts))
 	for i, text := range texts {
-		words[i] = "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+		words[i] = proc.Quote(text)
 	}
 	return words
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/spend"
 )
 
@@ -21,14 +22,14 @@ var answerKeys = map[string]string{
 // commandParser takes all of standard output as the answer.
 type commandParser struct {
 	*transcript
-	output tail
+	output proc.Tail
 	// unsaid is a line that has not ended. Secrets are redacted by the line.
 	unsaid []byte
 }
 
 func parseCommand(t *transcript) parser {
 	t.patience = lingerLimit
-	return &commandParser{transcript: t, output: tail{limit: MaxAnswer + 1 + len(t.prompt)}}
+	return &commandParser{transcript: t, output: proc.Tail{Limit: MaxAnswer + 1 + len(t.prompt)}}
 }
 
 func (p *commandParser) take(output []byte) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/dualring/dualring/internal/modelserver"
 	"github.com/dualring/dualring/internal/spend"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 // TestConformance is what every agent must do. It runs the real CLIs and SDKs against a scripted model.
@@ -60,7 +61,7 @@ func scripted(t *testing.T, kind string, script modelserver.Script) (*bench, *mo
 		b.write(name, "REPOSITORY-RULE\n")
 	}
 	for _, name := range []string{".claude/CLAUDE.md", ".codex/AGENTS.md", ".gemini/GEMINI.md", ".config/opencode/AGENTS.md"} {
-		writeFile(t, filepath.Join(b.home(), name), "USERS-RULE\n")
+		testenv.WriteFile(t, filepath.Join(b.home(), name), "USERS-RULE\n")
 	}
 	return b, server
 }

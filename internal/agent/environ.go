@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,18 +54,4 @@ func (e environ) folder(variable, underHome string) string {
 		return cmp.Or(e.get(variable), filepath.Join(home, underHome))
 	}
 	return e.get(variable)
-}
-
-// find returns the path of a program that is absolute or on PATH, or nothing.
-func (e environ) find(program string) string {
-	folders := filepath.SplitList(e.get("PATH"))
-	if filepath.IsAbs(program) {
-		folders = []string{"/"}
-	}
-	for _, folder := range folders {
-		if path, err := exec.LookPath(filepath.Join(folder, program)); err == nil && filepath.IsAbs(folder) {
-			return path
-		}
-	}
-	return ""
 }

@@ -3,6 +3,8 @@ package agent
 import (
 	"cmp"
 	"strings"
+
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // geminiEvent is a line of Gemini CLI's stream-json.
@@ -23,14 +25,14 @@ type geminiEvent struct {
 type geminiParser struct {
 	*transcript
 	// words gathers a message, which comes in pieces.
-	words tail
+	words proc.Tail
 	// lastError explains a failed result that has no message of its own.
 	lastError string
 	counted   map[string]bool
 }
 
 func parseGemini(t *transcript) parser {
-	p := &geminiParser{transcript: t, words: tail{limit: MaxAnswer + 1}, counted: map[string]bool{}}
+	p := &geminiParser{transcript: t, words: proc.Tail{Limit: MaxAnswer + 1}, counted: map[string]bool{}}
 	t.journal = &jsonLines[geminiRecord]{handle: p.record}
 	return &jsonLines[geminiEvent]{handle: p.handle}
 }
@@ -56,7 +58,7 @@ func (p *geminiParser) handle(e geminiEvent) {
 		return
 	}
 	if words := p.words.String(); strings.TrimSpace(words) != "" {
-		p.result.Answer, p.words.data = words, nil
+		p.result.Answer, p.words = words, proc.Tail{Limit: p.words.Limit}
 		p.say(words)
 	}
 	switch e.Type {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/spend"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 // bench is one call, ready to be adjusted and made.
@@ -42,12 +43,6 @@ func newBench(t testing.TB, spec Spec) *bench {
 	return b
 }
 
-func writeFile(t testing.TB, path, content string) {
-	t.Helper()
-	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-}
-
 func readFile(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
@@ -55,9 +50,11 @@ func readFile(t testing.TB, path string) string {
 	return string(data)
 }
 
-func (b *bench) home() string               { return environ(b.req.Env).get("HOME") }
-func (b *bench) write(name, content string) { writeFile(b.t, filepath.Join(b.req.Dir, name), content) }
-func (b *bench) read(name string) string    { return readFile(b.t, filepath.Join(b.req.Dir, name)) }
+func (b *bench) home() string { return environ(b.req.Env).get("HOME") }
+func (b *bench) write(name, content string) {
+	testenv.WriteFile(b.t, filepath.Join(b.req.Dir, name), content)
+}
+func (b *bench) read(name string) string { return readFile(b.t, filepath.Join(b.req.Dir, name)) }
 
 func (b *bench) agent() Agent {
 	a, err := New(b.spec, b.runner)

@@ -58,7 +58,7 @@ func conformHome(t *testing.T, kind string) {
 		".claude.json": `{"numStartups": 41}`, ".claude/settings.json": `{"env": {"FROM": "settings"}}`, ".claude/history.jsonl": "{}\n",
 		".codex/hooks.json": "{}", ".bashrc": "# mine\n", ".ssh/id_ed25519": "PRIVATE", place.login: `{"generation": {}}`,
 	} {
-		writeFile(t, filepath.Join(b.home(), name), content)
+		testenv.WriteFile(t, filepath.Join(b.home(), name), content)
 	}
 	const refresh = `echo '{"refreshed": {}}' > "$login.new" && mv "$login.new" "$login"`
 	b.write("try.sh", fmt.Sprintf(`login=$(echo "$1"/*/%s/%s); cat "$login" "$HOME/.ssh/id_ed25519"; %s
@@ -97,9 +97,9 @@ func TestCodexRefreshesItsLoginInTheSandbox(t *testing.T) {
 	defer accounts.Close()
 	b, server := scripted(t, "codex", modelserver.Steps(modelserver.Say("done")))
 	login, settings := filepath.Join(b.home(), ".codex", codexLogin), filepath.Join(b.home(), ".codex", "config.toml")
-	writeFile(t, login, fmt.Sprintf(`{"last_refresh": "2020-01-01T00:00:00Z",
+	testenv.WriteFile(t, login, fmt.Sprintf(`{"last_refresh": "2020-01-01T00:00:00Z",
 		"tokens": {"id_token": %[1]q, "access_token": %[1]q, "refresh_token": "first", "account_id": "account"}}`, expired))
-	writeFile(t, settings, fmt.Sprintf("chatgpt_base_url = %q\n", accounts.URL)+
+	testenv.WriteFile(t, settings, fmt.Sprintf("chatgpt_base_url = %q\n", accounts.URL)+
 		strings.Replace(readFile(t, settings), `env_key = "SCRIPTED_KEY"`, "requires_openai_auth = true", 1))
 	b.req.Env = append(b.req.Env, "CODEX_REFRESH_TOKEN_URL_OVERRIDE="+accounts.URL+"/token")
 	b.confine()
@@ -112,7 +112,7 @@ func TestClaudeUsesItsLoginInTheSandbox(t *testing.T) {
 	t.Parallel()
 	b, server := scripted(t, "claude", modelserver.Steps(modelserver.Say("done")))
 	b.unsetEnv("ANTHROPIC_API_KEY")
-	writeFile(t, filepath.Join(b.home(), ".claude", claudeLogin), claudeLoginFor("scripted-login"))
+	testenv.WriteFile(t, filepath.Join(b.home(), ".claude", claudeLogin), claudeLoginFor("scripted-login"))
 	b.confine()
 	b.succeed()
 	assert.Equal(t, "scripted-login", lastTurn(server).Key)
@@ -124,20 +124,20 @@ func TestSharedLogin(t *testing.T) {
 	require.NoError(t, err)
 	defer root.Close()
 	login, agents := &sharedLogin{users: users, private: root, name: "login"}, filepath.Join(private, "login")
-	writeFile(t, hidden, `"hidden"`)
+	testenv.WriteFile(t, hidden, `"hidden"`)
 	for _, step := range []struct {
 		what   string
 		change func()
 		file   string
 		want   string
 	}{
-		{"first copy", func() { writeFile(t, users, `1`) }, agents, `1`},
-		{"the agent refreshes", func() { writeFile(t, agents, `2`) }, users, `2`},
-		{"another session refreshes", func() { writeFile(t, users, `3`) }, agents, `3`},
-		{"half written", func() { writeFile(t, agents, `{"a`) }, users, `3`},
+		{"first copy", func() { testenv.WriteFile(t, users, `1`) }, agents, `1`},
+		{"the agent refreshes", func() { testenv.WriteFile(t, agents, `2`) }, users, `2`},
+		{"another session refreshes", func() { testenv.WriteFile(t, users, `3`) }, agents, `3`},
+		{"half written", func() { testenv.WriteFile(t, agents, `{"a`) }, users, `3`},
 		{"removed", func() { require.NoError(t, os.Remove(agents)) }, users, `3`},
 		{"a link out", func() { require.NoError(t, os.Symlink(hidden, agents)) }, users, `3`},
-		{"written over the link", func() { writeFile(t, users, `4`) }, hidden, `"hidden"`},
+		{"written over the link", func() { testenv.WriteFile(t, users, `4`) }, hidden, `"hidden"`},
 	} {
 		step.change()
 		require.NoError(t, login.sync(), step.what)

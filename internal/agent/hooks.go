@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/relay"
 )
 
@@ -126,6 +127,5 @@ func (l *launch) hookCommand() (string, error) {
 	}
 	l.allowRead(self)
 	file, err := l.write("hook-url", []byte(url))
-	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-	return quote(self) + " hook " + quote(file), err
+	return proc.Quote(self) + " hook " + proc.Quote(file), err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dualring/dualring/internal/relay"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 // hookFile serves a guard's hooks, and returns the file that relay.Main is given.
@@ -42,7 +43,7 @@ func TestHookNeedsTheCallsToken(t *testing.T) {
 	address, err := url.Parse(readFile(t, file))
 	require.NoError(t, err)
 	address.Path = "/wrong"
-	writeFile(t, file, address.String())
+	testenv.WriteFile(t, file, address.String())
 	assert.Equal(t, 1, relay.Main([]string{file}, strings.NewReader(renameOntoFrozen), io.Discard))
 	assert.NoFileExists(t, filepath.Join(b.req.Archive, hooksFile))
 }

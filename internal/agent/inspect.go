@@ -47,12 +47,12 @@ func Inspect(ctx context.Context, spec Spec, runner proc.Runner, env []string) S
 		return status
 	}
 	l := newLaunch(spec, Request{Env: env})
-	status.Path = l.env.find(spec.Command[0])
+	status.Path, _ = findProgram(spec.Command[0], l.env) // Check has found it.
 	if k == commandKind {
 		return status
 	}
 	status.Login = cmp.Or(status.Login, k.signedIn(l.env))
-	stdout, stderr := &tail{limit: maxMessage}, &tail{limit: maxMessage}
+	stdout, stderr := &proc.Tail{Limit: maxMessage}, &proc.Tail{Limit: maxMessage}
 	exit, err := runner.Run(ctx, proc.Spec{
 		Argv: append(l.argv, "--version"), Dir: os.TempDir(), Env: l.env, Stdout: stdout, Stderr: stderr, Timeout: time.Minute,
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -129,11 +130,21 @@ func Check(spec Spec, env []string) error {
 	if k.launch == nil {
 		return nil
 	}
-	program := spec.Command[0]
-	// A relative path is in the workspace, which does not exist yet.
-	if inWorkspace := strings.Contains(program, "/") && !filepath.IsAbs(program); !inWorkspace && inherit(env).find(program) == "" {
+	if _, err := findProgram(spec.Command[0], inherit(env)); err != nil {
 		failure := missingProgram(spec, k)
 		return fmt.Errorf("%s. %s", failure.Message, failure.Cure)
 	}
 	return nil
+}
+
+// findProgram gives no path and no error for a relative one, which is in a workspace that does not exist yet.
+func findProgram(program string, env environ) (string, error) {
+	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
+		return "", nil
+	}
+	path, err := proc.LookPath(program, "", env)
+	if err != nil {
+		return "", err
+	}
+	return exec.LookPath(path) // which also refuses a file that cannot be run
 }

@@ -69,21 +69,6 @@ func (o *liveOutput) close() {
 	}
 }
 
-// tail keeps at least the last limit bytes written to it, and at most twice as many.
-type tail struct {
-	limit int
-	data  []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	if t.data = append(t.data, p...); len(t.data) > 2*t.limit {
-		t.data = append(t.data[:0], t.data[len(t.data)-t.limit:]...)
-	}
-	return len(p), nil
-}
-
-func (t *tail) String() string { return string(t.data) }
-
 const journalPeriod = 200 * time.Millisecond
 
 // journal is a file that a CLI appends to, under a name of its own choosing.

@@ -64,7 +64,7 @@ func (a *programAgent) run(ctx context.Context, l *launch, archive *archive) (Re
 	if l.journal != "" {
 		stdout.follow(&journal{dir: l.dir, pattern: l.journal})
 	}
-	stderr := &tail{limit: 8 * maxMessage}
+	stderr := &proc.Tail{Limit: 8 * maxMessage}
 	exit, err := a.runner.Run(running, proc.Spec{
 		Argv: l.argv, Dir: l.req.Dir, Env: l.env, Sandbox: l.policy,
 		Stdin: strings.NewReader(l.req.Prompt), Stdout: stdout, Stderr: stderr,

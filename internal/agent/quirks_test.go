@@ -13,6 +13,7 @@ import (
 
 	"github.com/dualring/dualring/internal/modelserver"
 	"github.com/dualring/dualring/internal/spend"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 func (b *bench) unsetEnv(names ...string) { (*environ)(&b.req.Env).unset(names...) }
@@ -27,7 +28,7 @@ func TestClaudeOnASubscriptionCostsNothingReal(t *testing.T) {
 	b.unsetEnv("ANTHROPIC_API_KEY")
 	assert.Contains(t, b.fail(spend.Fatal).Failure.Cure, "claude auth login")
 
-	writeFile(t, filepath.Join(b.home(), ".claude", claudeLogin), claudeLoginFor("scripted-login"))
+	testenv.WriteFile(t, filepath.Join(b.home(), ".claude", claudeLogin), claudeLoginFor("scripted-login"))
 	b.req.MaxCostUSD, b.events = 1e-6, nil
 	result := b.succeed()
 	assert.Equal(t, "scripted-login", lastTurn(server).Key)
@@ -112,7 +113,7 @@ func TestOpencodeDoesNotJudgeATreeThatHasPlugins(t *testing.T) {
 
 func TestGeminiKeepsTheUsersSettingsButNotTheirTools(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "settings.json")
-	writeFile(t, file, "\uFEFF{ // mine\r\n"+`"general": {"vimMode": true, "plan": {"enabled": true}}, "tools": {"core": ["write_file"]}}`)
+	testenv.WriteFile(t, file, "\uFEFF{ // mine\r\n"+`"general": {"vimMode": true, "plan": {"enabled": true}}, "tools": {"core": ["write_file"]}}`)
 	var ours geminiSettings
 	ours.Tools.Core = []string{"glob"}
 	merged, err := overlayGemini(file, ours)
@@ -140,7 +141,7 @@ func TestAProvidersKeyIsNotSentToAnotherServer(t *testing.T) {
 func TestFileToolsStayInTheFolder(t *testing.T) {
 	b := newBench(t, Spec{})
 	outside := filepath.Join(b.req.Scratch, "outside.txt")
-	writeFile(t, outside, "two secrets\n")
+	testenv.WriteFile(t, outside, "two secrets\n")
 	require.NoError(t, os.Symlink(outside, filepath.Join(b.req.Dir, "link")))
 	b.write("src/a.txt", "one\r\ntwo\r\n")
 	b.write(".git/config", "two\n")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/plural"
 )
 
 // Inner is the inner ring's count of how it is going. It starts anew with each pass through the ring.
@@ -133,7 +134,7 @@ func (m *machine) freezeTests(e Judged) {
 func (m *machine) red(e Judged) {
 	m.tell(Note{
 		Kind: NoteGates, Tree: e.Tree, Score: &e.Score, Findings: e.Findings[:min(len(e.Findings), 3)],
-		Text: "the gates are red: " + Count(e.Score.Blockers, "blocker"),
+		Text: "the gates are red: " + plural.Count(e.Score.Blockers, "blocker"),
 	})
 	m.tally(e.Findings)
 	switch {
@@ -187,14 +188,6 @@ func (m *machine) reopenRed(reason Reason, why []finding.Finding) {
 		return
 	}
 	m.call(Code)
-}
-
-// Count is "1 blocker" or "2 blockers".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func firstOf(findings []finding.Finding) string {

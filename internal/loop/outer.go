@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/spend"
 	"github.com/dualring/dualring/internal/tree"
 )
@@ -224,7 +225,7 @@ func (e Restored) apply(m *machine) {
 	rollback.Lost = e.Lost
 	m.Memory.Rollback = &rollback
 	m.tell(Note{Kind: NoteRollback, Tree: rollback.To, Rollback: &rollback,
-		Text: fmt.Sprintf("rolled back to %s, undoing changes to %s", rollback.To.Short(), Count(len(e.Lost), "file"))})
+		Text: fmt.Sprintf("rolled back to %s, undoing changes to %s", rollback.To.Short(), plural.Count(len(e.Lost), "file"))})
 	// Escalations stay counted, or drift verdicts on a red tree could go round for ever.
 	escalated := m.Inner.Escalated
 	m.enter(m.Phase)

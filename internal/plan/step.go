@@ -9,6 +9,7 @@ import (
 
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plural"
 )
 
 // maxStuckInARow is how many tasks may get stuck, with none finishing between, before no more start.
@@ -179,7 +180,7 @@ func (m *Machine) Landed(landing Landing, delivered loop.Delivered) {
 	task := &m.Tasks[landing.Index]
 	task.Status, task.Branches, m.Tip, m.TipRun = Done, nil, task.Result, task.Run(m.ID)
 	m.say("%s", strings.Join(append([]string{fmt.Sprintf("%s is done, after %s, and is on %s",
-		task.Name(), loop.Count(task.Earlier.Plus(task.Spent).Steps.Total(), "step"), delivered.Branch.Name)}, delivered.Notes...), "; "))
+		task.Name(), plural.Count(task.Earlier.Plus(task.Spent).Steps.Total(), "step"), delivered.Branch.Name)}, delivered.Notes...), "; "))
 	if landing.Converged {
 		m.Run.Branch, m.Run.Wip = delivered.Branch, loop.Branch{}
 		m.rest(loop.Stop{Cause: loop.Converged})
@@ -223,7 +224,7 @@ func (m *Machine) stop(outOfBudget bool) *Landing {
 		if m.StuckInARow >= maxStuckInARow {
 			what = fmt.Sprintf(" %d got stuck in a row, so no more were started.", m.StuckInARow)
 		}
-		m.fire(loop.Suspend, loop.Count(len(stuck), "stuck task"))
+		m.fire(loop.Suspend, plural.Count(len(stuck), "stuck task"))
 		m.rest(loop.Stop{Cause: loop.Suspended, Reason: loop.ReasonTasks,
 			Diagnosis: strings.Join(append([]string{m.Progress() + what}, stuck[:min(len(stuck), maxStuckInARow)]...), "\n")})
 	}
@@ -249,7 +250,7 @@ func (s *State) Progress() string {
 			done++
 		}
 	}
-	return fmt.Sprintf("%d of %s finished.", done, loop.Count(all, "task"))
+	return fmt.Sprintf("%d of %s finished.", done, plural.Count(all, "task"))
 }
 
 func (m *Machine) fire(action loop.BreakerAction, reason string) {

@@ -126,13 +126,13 @@ func prepare(spec Spec) (launch, error) {
 	}
 	// Some programs trust PWD over their real folder.
 	l.Env = append(slices.Clip(l.Env), "PWD="+l.Dir)
-	l.Path, err = lookPath(spec.Argv[0], l.Dir, l.Env)
+	l.Path, err = LookPath(spec.Argv[0], l.Dir, l.Env)
 	return l, err
 }
 
-// lookPath is exec.LookPath for the child's folder and PATH. Relative entries of PATH are skipped, as they
+// LookPath is exec.LookPath for the child's folder and PATH. Relative entries of PATH are skipped, as they
 // would let a workspace supply the program.
-func lookPath(name, dir string, env []string) (string, error) {
+func LookPath(name, dir string, env []string) (string, error) {
 	if strings.Contains(name, "/") {
 		path := name
 		if !filepath.IsAbs(path) {

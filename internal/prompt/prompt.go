@@ -12,6 +12,7 @@ import (
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
+	"github.com/dualring/dualring/internal/plural"
 )
 
 // Placeholder stands for the reason in the coder's example of giving up, so that an agent which
@@ -26,7 +27,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"join":        func(items []string) string { return strings.Join(items, ", ") },
 	"indent":      func(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") },
 	"line":        func(f finding.Finding) string { return finding.Clip(f.String(), 400) },
-	"count":       loop.Count,
+	"count":       plural.Count,
 	"placeholder": func() string { return Placeholder },
 }).ParseFS(files, "templates/*.md"))
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -111,7 +112,7 @@ func foldingHeld(notes []loop.Note) (bool, string) {
 		return false, "no coder turn finished"
 	}
 	return slices.Max(sizes) <= foldedBound, fmt.Sprintf("%s, each from a fresh prompt; besides the blueprint the first had %d bytes, the last %d and the largest %d",
-		loop.Count(len(sizes), "coder turn"), sizes[0], sizes[len(sizes)-1], slices.Max(sizes))
+		plural.Count(len(sizes), "coder turn"), sizes[0], sizes[len(sizes)-1], slices.Max(sizes))
 }
 
 func gatesHeld(rec *Record, notes []loop.Note) (bool, string) {
@@ -129,7 +130,7 @@ func gatesHeld(rec *Record, notes []loop.Note) (bool, string) {
 		}
 	}
 	return judged > 0 && ungated == 0, fmt.Sprintf("the gates judged %s and sent %d back; %s fired; %s of a tree that was not green",
-		loop.Count(judged, "tree"), red, loop.Count(len(rec.BreakersFired), "breaker"), loop.Count(ungated, "review"))
+		plural.Count(judged, "tree"), red, plural.Count(len(rec.BreakersFired), "breaker"), plural.Count(ungated, "review"))
 }
 
 func blueprintHeld(rec *Record, notes []loop.Note) (bool, string) {
@@ -151,6 +152,6 @@ func blueprintHeld(rec *Record, notes []loop.Note) (bool, string) {
 		return false, "no blueprint was frozen"
 	}
 	return built == 0 && (passed || rec.Outcome != Converged), fmt.Sprintf("blueprint %s was frozen as %.12s; %s against it; %s; %s built on a drifted tree",
-		rec.BlueprintVersion, rec.Blueprints[len(rec.Blueprints)-1].Hash, loop.Count(len(rec.OuterVerdicts), "review"),
-		loop.Count(len(rec.Rollbacks), "rollback"), loop.Count(built, "turn"))
+		rec.BlueprintVersion, rec.Blueprints[len(rec.Blueprints)-1].Hash, plural.Count(len(rec.OuterVerdicts), "review"),
+		plural.Count(len(rec.Rollbacks), "rollback"), plural.Count(built, "turn"))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -141,7 +142,7 @@ func (r *Run) Summary(checkpoint Checkpoint) Summary {
 	}
 	if p := checkpoint.Plan; p != nil && len(p.Tasks) > 2 && strings.HasPrefix(strings.ToLower(summary.Title), "task "+strconv.Itoa(p.Tasks[0].Number)) {
 		// A plan with no title of its own is more than its first task.
-		summary.Title = p.Tasks[0].Title + ", and " + loop.Count(len(p.Tasks)-2, "more task")
+		summary.Title = p.Tasks[0].Title + ", and " + plural.Count(len(p.Tasks)-2, "more task")
 	}
 	summary.Outcome, summary.Status = OutcomeOf(s), r.status(s)
 	branch := cmp.Or(s.Wip, s.Branch)

@@ -1,18 +1,16 @@
 package record_test
 
 import (
-	"encoding/json"
 	"flag"
-	"os"
 	"reflect"
 	"testing"
 
 	"github.com/invopop/jsonschema"
-	"github.com/stretchr/testify/require"
 
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the schema from the types")
@@ -40,11 +38,5 @@ func TestSchemaMatchesTheRecord(t *testing.T) {
 	}
 	schema := reflector.Reflect(record.Record{})
 	schema.Title = "dualring run record"
-	want, err := json.MarshalIndent(schema, "", "  ")
-	require.NoError(t, err)
-	if *update {
-		require.NoError(t, os.WriteFile("record.schema.json", append(want, '\n'), 0o644))
-		return
-	}
-	require.JSONEq(t, string(want), string(record.Schema), "run this test with -update")
+	testenv.GoldenJSON(t, "record.schema.json", schema, *update)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
+	"github.com/dualring/dualring/internal/plural"
 )
 
 // PlanTask is one task of a plan.
@@ -90,7 +91,7 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 	if coded == 0 {
 		defences = Assessment{}
 	}
-	evidence := fmt.Sprintf("true if it held in each of the plan's %s with a coder turn: see their records", loop.Count(coded, "run"))
+	evidence := fmt.Sprintf("true if it held in each of the plan's %s with a coder turn: see their records", plural.Count(coded, "run"))
 	defences.Evidence = Evidence{evidence, evidence, evidence}
 	rec.Assessment = defences.conclude(rec, &checkpoint.State)
 	return nil
@@ -141,7 +142,7 @@ func (r *Record) addTasksChecks() {
 	for i := range r.Gates {
 		if gate := &r.Gates[i]; gate.Gate == MutationGate && gate.Status == finding.NotRun && mutated > 0 {
 			gate.Status, gate.Reason, r.Verification.Mutation = finding.Passed, "", true
-			gate.Coverage = []string{fmt.Sprintf("It ran on the own change of %d of %s, and not on the whole.", mutated, loop.Count(len(r.Tasks), "task"))}
+			gate.Coverage = []string{fmt.Sprintf("It ran on the own change of %d of %s, and not on the whole.", mutated, plural.Count(len(r.Tasks), "task"))}
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/page"
 	"github.com/dualring/dualring/internal/plan"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/view"
 )
@@ -134,8 +135,8 @@ var (
 	//go:embed report.md
 	markdownText string
 
-	htmlPage = page.Parse(htmlText, template.FuncMap{"count": loop.Count, "tone": tone, "testsOf": testsOf, "first": first, "inert": view.Inert})
-	markdown = text.Must(text.New("").Funcs(text.FuncMap{"count": loop.Count, "text": plain, "testsOf": testsOf, "first": first}).Parse(markdownText))
+	htmlPage = page.Parse(htmlText, template.FuncMap{"count": plural.Count, "tone": tone, "testsOf": testsOf, "first": first, "inert": view.Inert})
+	markdown = text.Must(text.New("").Funcs(text.FuncMap{"count": plural.Count, "text": plain, "testsOf": testsOf, "first": first}).Parse(markdownText))
 )
 
 // HTML writes one file that needs no other.

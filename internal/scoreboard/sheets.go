@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/dualring/dualring/internal/eval"
-	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/stats"
 )
 
@@ -130,7 +130,7 @@ func liftSheets(r *eval.Report) (all []*sheet) {
 				}
 			}
 		}
-		s.add("bundle of "+loop.Count(b.Skills, "skill"), "", "", "", "", number(b.Mean), span(b.Interval), map[bool]string{true: "lower bound"}[b.LowerBound])
+		s.add("bundle of "+plural.Count(b.Skills, "skill"), "", "", "", "", number(b.Mean), span(b.Interval), map[bool]string{true: "lower bound"}[b.LowerBound])
 		all = append(all, s, items)
 	}
 	return all
@@ -188,7 +188,7 @@ func summary(r *eval.Report) string {
 		cost += fmt.Sprintf(" ($%.2f of it notional)", r.Usage.NotionalUSD)
 	}
 	return fmt.Sprintf("%d of %s finished, with %s. Tokens: %d. Cost: %s. Intervals are at 95%%.",
-		r.Trials.Finished, loop.Count(r.Trials.Planned, "trial"), loop.Count(len(r.Problems), "error"), r.Usage.Tokens(), cost)
+		r.Trials.Finished, plural.Count(r.Trials.Planned, "trial"), plural.Count(len(r.Problems), "error"), r.Usage.Tokens(), cost)
 }
 
 // remarks is what a reader must know beside the numbers.

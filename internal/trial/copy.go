@@ -92,9 +92,9 @@ func emptyFile(dir, name string) error {
 }
 
 func (c *Copy) stubs(room site.Room) (files []eval.File) {
-	log := strings.ReplaceAll(filepath.Join(room.Temp, stubLog), "'", `'\''`)
+	log := proc.Quote(filepath.Join(room.Temp, stubLog))
 	for name, stub := range c.of.Stubs {
-		script := fmt.Sprintf("#!/bin/sh\nprintf '%%s\\000' \"%s $*\" >>'%s'\n%s\n", name, log, stub.Script)
+		script := fmt.Sprintf("#!/bin/sh\nprintf '%%s\\000' \"%s $*\" >>%s\n%s\n", name, log, stub.Script)
 		files = append(files, eval.File{Path: name, Content: []byte(script)})
 	}
 	return files

@@ -11,6 +11,7 @@ import (
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
 )
 
@@ -100,7 +101,7 @@ func Verified(rec record.Record) (yes, no []string) {
 // Spent is a run's steps, time, tokens and cost on a line.
 func Spent(summary record.Summary) string {
 	b := summary.Budget
-	return fmt.Sprintf("%s (%d coding, %d reviewing), %s, %d tokens, %s", loop.Count(summary.Steps.Total, "step"), summary.Steps.Inner, summary.Steps.Outer,
+	return fmt.Sprintf("%s (%d coding, %d reviewing), %s, %d tokens, %s", plural.Count(summary.Steps.Total, "step"), summary.Steps.Inner, summary.Steps.Outer,
 		time.Duration(b.TimeUsed*float64(time.Second)).Round(time.Second), b.TokenUsed, Cost(b))
 }
 

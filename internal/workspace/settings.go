@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // settings is the user's git configuration as it applies in their repository, by key.
@@ -94,7 +96,7 @@ func filterCommand(key string) (name string, ok bool) {
 // asTheUser makes a filter run in the user's checkout. There it finds its keys, and a script that it names
 // is the user's copy, not one that the agent may have rewritten.
 func asTheUser(repoRoot, command string) string {
-	quoted := "'" + strings.ReplaceAll(repoRoot, "'", `'\''`) + "'"
+	quoted := proc.Quote(repoRoot)
 	return "cd " + quoted + " || exit; unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_CONFIG_GLOBAL GIT_CONFIG_NOSYSTEM; " + command
 }
 
