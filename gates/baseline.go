@@ -229,7 +229,7 @@ func (s *site) measure(ctx context.Context, m *measurement) error {
 		return err
 	}
 	for tier := finding.TierFast; tier < finding.TierGreen; tier++ {
-		if err := s.runChecks(ctx, &book, func(c lang.Check) bool { return c.Tier == tier && !c.BesideTests }); err != nil {
+		if err := s.runChecks(ctx, &book, ofTier(tier)); err != nil {
 			return err
 		}
 	}

@@ -29,6 +29,8 @@ type judgment struct {
 	sinceFrozen, sinceBase integrity.Verdict
 	// trial is the tests that have run on the tree.
 	trial trial
+	// checked is whether the checks that run beside tests have.
+	checked bool
 	// subject keeps the answer of subjectLines.
 	subject map[string][]tree.Lines
 	report  Report
@@ -66,6 +68,7 @@ func (r *Runner) Judge(ctx context.Context, req Request) (Report, error) {
 	if err := cmp.Or(j.run(ctx), ctx.Err()); err != nil {
 		return Report{}, err
 	}
+	j.noteFailures()
 	report := j.finish()
 	if report.Tier == finding.TierGreen {
 		err = store(kept, report)
@@ -81,7 +84,7 @@ func brokenReport(reason string) Report {
 
 func (j *judgment) run(ctx context.Context) error {
 	steps := []func(context.Context) error{
-		j.checkIntegrity, j.site.enter, j.checksOf(finding.TierFast), j.checksOf(finding.TierBuild), j.resetServices, j.runTests,
+		j.checkIntegrity, j.site.enter, j.checkCode, j.resetServices, j.runTests,
 	}
 	if j.req.Mode == Red {
 		steps = append(steps, j.proveRed)
@@ -112,9 +115,28 @@ func (j *judgment) run(ctx context.Context) error {
 }
 
 func (j *judgment) checksOf(tier finding.Tier) func(context.Context) error {
-	return func(ctx context.Context) error {
-		return j.site.runChecks(ctx, &j.book, func(c lang.Check) bool { return c.Tier == tier && !c.BesideTests })
+	return func(ctx context.Context) error { return j.site.runChecks(ctx, &j.book, ofTier(tier)) }
+}
+
+func ofTier(tier finding.Tier) func(lang.Check) bool {
+	return func(c lang.Check) bool { return c.Tier == tier && !c.BesideTests }
+}
+
+// checkCode runs the fast and the build tier side by side. The latter counts only if the former passes.
+func (j *judgment) checkCode(ctx context.Context) error {
+	building, stop := context.WithCancel(ctx)
+	defer stop()
+	var build ledger
+	built := make(chan error, 1)
+	go func() { built <- j.site.runChecks(building, &build, ofTier(finding.TierBuild)) }()
+	if err := j.checksOf(finding.TierFast)(ctx); err != nil || j.book.blocked() {
+		stop()
+		<-built
+		return err
 	}
+	err := <-built
+	maps.Copy(j.book.entries, build.entries)
+	return err
 }
 
 // resetServices runs the user's commands on the base's files, so their failure is never the coder's.
@@ -129,6 +151,9 @@ func (j *judgment) resetServices(ctx context.Context) error {
 // runTests runs the tests that the change can affect, beside the checks that allow it, and the rest
 // only if those pass.
 func (j *judgment) runTests(ctx context.Context) error {
+	if red, err := j.testEarly(ctx); red || err != nil {
+		return err
+	}
 	cover := j.subjectFiles()
 	affected, rest, err := j.site.split(ctx, append(j.watchedPaths(), cover...))
 	if err != nil {
@@ -139,21 +164,8 @@ func (j *judgment) runTests(ctx context.Context) error {
 		opts.Cover, opts.Repeat = cover, j.mustBeSteady
 	}
 	rewritten := j.site.watchFixtures()
-	testing, stop := context.WithCancel(ctx)
-	defer stop()
-	checked := make(chan error, 1)
-	go func() {
-		err := j.site.runChecks(ctx, &j.book, func(c lang.Check) bool { return c.BesideTests })
-		if err != nil || j.book.blocked() {
-			stop()
-		}
-		checked <- err
-	}()
-	t, err := j.test(testing, j.site, affected, opts)
-	if checkErr := <-checked; checkErr != nil || j.book.blocked() {
-		return checkErr
-	}
-	if err != nil {
+	t, err := j.testBesideChecks(ctx, affected, opts)
+	if err != nil || j.book.blocked() {
 		return err
 	}
 	j.trial = t
@@ -169,6 +181,26 @@ func (j *judgment) runTests(ctx context.Context) error {
 		return err
 	}
 	return j.judgeRewrites(ctx, files)
+}
+
+// testBesideChecks runs tests while the checks that allow it run, if they have not. A blocker of theirs stops the tests.
+func (j *judgment) testBesideChecks(ctx context.Context, sources []source, opts lang.TestOptions) (trial, error) {
+	testing, stop := context.WithCancel(ctx)
+	defer stop()
+	checked, due := make(chan error, 1), !j.checked
+	j.checked = true
+	go func() {
+		err := j.site.runChecks(ctx, &j.book, func(c lang.Check) bool { return due && c.BesideTests })
+		if err != nil || j.book.blocked() {
+			stop()
+		}
+		checked <- err
+	}()
+	t, err := j.test(testing, j.site, sources, opts)
+	if checkErr := <-checked; checkErr != nil || j.book.blocked() {
+		return nil, checkErr
+	}
+	return t, err
 }
 
 // test runs tests on a site, and gives old ones that fail a second chance.
@@ -200,8 +232,9 @@ func (j *judgment) mappedNames() []string {
 }
 
 // watchedPaths are the changed files, and those of the mapped tests.
-func (j *judgment) watchedPaths() []string {
-	paths := j.site.diff.Paths()
+func (j *judgment) watchedPaths() []string { return append(j.site.diff.Paths(), j.mappedFiles()...) }
+
+func (j *judgment) mappedFiles() (paths []string) {
 	for _, name := range j.mappedNames() {
 		top, _, _ := strings.Cut(name, "/")
 		for _, test := range append(j.base.roster.named(name), j.base.roster.named(top)...) {

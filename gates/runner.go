@@ -48,7 +48,8 @@ type Runner struct {
 	measured *measurement
 	services *heldServices
 	// entered is the site that the checkout holds.
-	entered *site
+	entered   *site
+	hindsight hindsight
 
 	snapshots sync.Map // tree.ID to *lang.Snapshot, for the base and frozen trees
 	survey    survey
@@ -63,6 +64,7 @@ func New(opts Options, languages []lang.Language, checks ...lang.Check) *Runner 
 		opts.Env = secret.ForGates(os.Environ())
 	}
 	r := &Runner{opts: opts, tidyOnBase: map[string]bool{}, roles: languages, checks: checks, redactor: secret.New(opts.Env)}
+	r.hindsight = hindsight{map[suiteID]bool{}, map[suiteID]bool{}}
 	r.env = controlledEnv(opts, r.WorkspaceID())
 	return r
 }

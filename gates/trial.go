@@ -162,7 +162,8 @@ func (s *site) steady(ctx context.Context, t trial, old func(lang.Test) bool) er
 			if suspects == 0 || round > 0 && (s.base == nil || suspects < len(t.with(lang.Failed))) {
 				continue
 			}
-			if _, splits := b.project.language.(lang.Splitter); !splits {
+			_, narrows := s.narrower(b.source)
+			if _, splits := b.project.language.(lang.Splitter); !splits && !narrows {
 				again.suites = nil
 			}
 			slices.Sort(again.suites)
@@ -170,10 +171,23 @@ func (s *site) steady(ctx context.Context, t trial, old func(lang.Test) bool) er
 			if err := s.run(ctx, &again, lang.TestOptions{}); err != nil {
 				return err
 			}
+			// A test that passes only without the other suites is not flaky: one of them breaks it.
+			if narrows && b.suites == nil && b.isMendedBy(&again) {
+				again = batch{source: b.source}
+				if err := s.run(ctx, &again, lang.TestOptions{}); err != nil {
+					return err
+				}
+			}
 			b.pardon(&again, old)
 		}
 	}
 	return nil
+}
+
+// isMendedBy reports whether a test that failed has passed in a second run.
+func (b *batch) isMendedBy(again *batch) bool {
+	second := newRoster(again.Tests)
+	return slices.ContainsFunc(b.Tests, func(test lang.Test) bool { return test.Status == lang.Failed && second.status(test) == lang.Passed })
 }
 
 // pardon takes from a second run the passes of old tests, with the subtests that the first never reached.

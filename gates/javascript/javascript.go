@@ -15,7 +15,8 @@ import (
 
 // JavaScript implements lang.Language and all of its optional interfaces but EditChecker.
 type JavaScript struct {
-	style script.Style
+	style   script.Style
+	imports script.Imports
 	// mu keeps the members of a workspace from installing or building at once.
 	mu sync.Mutex
 	// made holds, by absolute path, from what each installation and build was last made.
@@ -28,7 +29,7 @@ var _ interface {
 	lang.Language
 	lang.Installer
 	lang.Activator
-	lang.Splitter
+	lang.Narrower
 	lang.Formatter
 	lang.Outliner
 	lang.Scanner
@@ -37,7 +38,7 @@ var _ interface {
 
 // New returns the language, for one runner.
 func New() *JavaScript {
-	js := &JavaScript{made: map[string]string{}}
+	js := &JavaScript{made: map[string]string{}, imports: script.Imports{Statement: importStatement, Separators: "/."}}
 	js.style.Gate, js.style.Formatters = "javascript-format", formatters
 	js.style.Open = func(ctx context.Context, job lang.Job) (script.Tools, []string, error) {
 		p, files, err := js.open(ctx, job)
@@ -134,9 +135,27 @@ func (js *JavaScript) Format(ctx context.Context, job lang.Job, file string, con
 	return js.style.Format(ctx, job, file, content)
 }
 
-// Split implements lang.Splitter.
-func (*JavaScript) Split(context.Context, lang.Job, []string) (affected, rest []string, err error) {
-	return script.Split()
+// Narrows implements lang.Narrower. Mocha and Node add the files that they are given to those of the test script.
+func (js *JavaScript) Narrows(job lang.Job) bool {
+	p := js.project(job)
+	s := p.testScript(p.testFiles())
+	return s.runner == vitest || s.runner == jest
 }
+
+// Related implements lang.Narrower.
+func (js *JavaScript) Related(job lang.Job, paths []string) []string {
+	p := js.project(job)
+	var files []string
+	for _, job.Project = range append(p.uses(p.Project), p.Project) {
+		files = append(files, script.Owned(job, p.dirs, isSource)...)
+	}
+	tests := p.testFiles()
+	return slices.DeleteFunc(js.imports.Dependents(job, files, paths), func(file string) bool {
+		_, found := slices.BinarySearch(tests, file)
+		return !found
+	})
+}
+
+var importStatement = regexp.MustCompile(`(?:from|import|require)\s*\(?\s*["']([^"'\n]+)`)
 
 func sorted(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }

@@ -120,7 +120,7 @@ func (js *JavaScript) Test(ctx context.Context, job lang.Job, opts lang.TestOpti
 		err = s.run(ctx, report)
 	}
 	report.Declare(declaredTests)
-	wanted, testers := script.Wanted(opts), map[string]string{}
+	wanted, testers := opts.Suites, map[string]string{}
 	return report.Only(func(suite string) bool {
 		if _, known := testers[suite]; !known {
 			testers[suite] = p.tester(path.Join(suite, "file"))
@@ -164,7 +164,7 @@ func (s session) run(ctx context.Context, report *script.Report) (err error) {
 	cover := s.newCoverage(report)
 	var ending script.Ending
 	if err == nil {
-		ending, err = s.listen(ctx, report, script.Wanted(s.opts), cover.options, cover.env)
+		ending, err = s.listen(ctx, report, s.opts.Suites, cover.options, cover.env)
 	}
 	if err = errors.Join(err, planted.remove()); err != nil {
 		return err

@@ -57,7 +57,7 @@ type Check struct {
 	Required bool
 	// Advisory checks only ever warn.
 	Advisory bool
-	// BesideTests lets a check of the build tier run while the tests do. A blocker stops them.
+	// BesideTests lets a check of the fast or the build tier run while the tests do. A blocker stops them.
 	BesideTests bool
 	// Applies, if set, says without starting a process whether the job gives the check anything to do.
 	// If not, the check is left out of the results.
@@ -101,6 +101,15 @@ type Activator interface {
 type Splitter interface {
 	// Split divides all suites into those that a change to the paths can affect, and the rest.
 	Split(ctx context.Context, job Job, paths []string) (affected, rest []string, err error)
+}
+
+// Narrower is a language whose suites are files that may affect each other, so that only a run of all can pass a
+// tree. A few by themselves are the quicker way to see a failure, or to see it again.
+type Narrower interface {
+	// Narrows reports whether the project's runner can run only some suites.
+	Narrows(job Job) bool
+	// Related lists the suites that are among the paths, or that a change to those is likely to affect.
+	Related(job Job, paths []string) []string
 }
 
 // Formatter is a language that can format one file.

@@ -10,7 +10,7 @@ import (
 
 // TestOptions shape one run of tests.
 type TestOptions struct {
-	// Suites are those to run, as a Splitter names them. Nil is all.
+	// Suites are those to run, as a Splitter or a Narrower names them. Nil is all.
 	Suites []string
 	// Canary asks for a randomly named test that must be seen to fail. If it is not, that is a Problem.
 	Canary bool

@@ -15,7 +15,8 @@ import (
 
 // Python implements lang.Language and all of its optional interfaces but EditChecker.
 type Python struct {
-	style script.Style
+	style   script.Style
+	imports script.Imports
 	// preparing keeps two gates from making one virtual environment.
 	preparing sync.Mutex
 }
@@ -24,7 +25,7 @@ var _ interface {
 	lang.Language
 	lang.Installer
 	lang.Activator
-	lang.Splitter
+	lang.Narrower
 	lang.Formatter
 	lang.Outliner
 	lang.Scanner
@@ -33,7 +34,7 @@ var _ interface {
 
 // New returns the language, for one runner.
 func New() *Python {
-	py := &Python{}
+	py := &Python{imports: script.Imports{Statement: importStatement, Separators: ".,( \t\r\n"}}
 	py.style.Gate, py.style.Formatters = "python-format", formatters
 	py.style.Open = func(ctx context.Context, job lang.Job) (script.Tools, []string, error) {
 		p, files, err := py.open(ctx, job)
@@ -123,7 +124,13 @@ func (py *Python) Format(ctx context.Context, job lang.Job, file string, content
 	return py.style.Format(ctx, job, file, content)
 }
 
-// Split implements lang.Splitter.
-func (*Python) Split(context.Context, lang.Job, []string) (affected, rest []string, err error) {
-	return script.Split()
+// Narrows implements lang.Narrower.
+func (*Python) Narrows(lang.Job) bool { return true }
+
+// Related implements lang.Narrower.
+func (py *Python) Related(job lang.Job, paths []string) []string {
+	files := script.Owned(job, projects(job.Diff.To), isSource)
+	return slices.DeleteFunc(py.imports.Dependents(job, files, paths), func(file string) bool { return !testFile.MatchString(file) })
 }
+
+var importStatement = regexp.MustCompile(`(?m)^[ \t]*(?:from[ \t]+(\S+)[ \t]+)?import[ \t]+(\([^)]*|.*)`)

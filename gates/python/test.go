@@ -71,7 +71,7 @@ func (py *Python) Test(ctx context.Context, job lang.Job, opts lang.TestOptions)
 	report := script.NewReport(job)
 	origin, _ := filepath.EvalSymlinks(job.Origin)
 	todo := plan{
-		Root: job.Root, Roots: p.roots(), Files: p.absolute(files), Suites: p.absolute(script.Wanted(opts)),
+		Root: job.Root, Roots: p.roots(), Files: p.absolute(files), Suites: p.absolute(opts.Suites),
 		Pytest: used || slices.ContainsFunc(sources, p.needsPytest), Arguments: p.pytestArguments(scratch, configured),
 		Cover: p.absolute(slices.DeleteFunc(slices.Clone(opts.Cover), func(file string) bool { return path.Ext(file) != ".py" })),
 	}
@@ -98,8 +98,7 @@ func (py *Python) Test(ctx context.Context, job lang.Job, opts lang.TestOptions)
 	for note := range strings.Lines(string(notes)) {
 		report.Note(strings.TrimSpace(note))
 	}
-	wanted := script.Wanted(opts)
-	return report.Only(func(suite string) bool { return wanted == nil || slices.Contains(wanted, suite) }), nil
+	return report.Only(func(suite string) bool { return opts.Suites == nil || slices.Contains(opts.Suites, suite) }), nil
 }
 
 func (p project) runAll(ctx context.Context, report *script.Report, todo plan, scratch string, limit time.Duration, files []string) error {

@@ -102,7 +102,3 @@ func (c Choice) In(job lang.Job) (used, configured bool) {
 	}
 	return used, false
 }
-
-// Split implements lang.Splitter for a language that runs all of a project's tests at once, as the empty suite.
-// What it gains is that a failed suite can be run again by itself.
-func Split() (affected, rest []string, err error) { return []string{""}, nil, nil }

@@ -105,11 +105,3 @@ func (r *Report) Only(want func(suite string) bool) lang.TestRun {
 	run.Problems = slices.DeleteFunc(slices.Clone(run.Problems), func(p lang.Problem) bool { return p.Suite != "" && !want(p.Suite) })
 	return run
 }
-
-// Wanted lists the suites that the options ask for, or nothing if that is all of them.
-func Wanted(opts lang.TestOptions) []string {
-	if slices.Contains(opts.Suites, "") {
-		return nil
-	}
-	return opts.Suites
-}
