@@ -27,40 +27,60 @@ type CodeInput struct {
 	Standard Standard `json:"standard"`
 }
 
+// Turn is what became of a coder's turn.
+type Turn struct {
+	loop.Coded
+	// Snapshot answers the action that follows a finished turn, and so saves a round through Temporal.
+	Snapshot *loop.Snapshotted `json:"snapshot,omitempty"`
+}
+
 // CoderTurn runs the coder in its workspace. An interrupted turn starts again on its own edits.
-func (a *Activities) CoderTurn(ctx context.Context, in CodeInput) (loop.Coded, error) {
-	return once(ctx, a, in.Ref, "code", func(ctx context.Context, s *session) (loop.Coded, error) {
-		parsed, goal, err := s.goal(in.Standard.Goal)
-		if err != nil {
-			return loop.Coded{}, err
+func (a *Activities) CoderTurn(ctx context.Context, in CodeInput) (Turn, error) {
+	return once(ctx, a, in.Ref, "code", func(ctx context.Context, s *session) (Turn, error) {
+		coded, err := s.code(ctx, in)
+		turn := Turn{Coded: coded}
+		if err != nil || coded.Failure != nil {
+			return turn, err
 		}
-		if err := s.offerFrozen(ctx, in.Standard.Frozen, in.Brief.Attempts); err != nil {
-			return loop.Coded{}, err
+		// The turn has been paid for, so a snapshot that fails is left for its own action to report.
+		if snapshot, err := s.snapshot(ctx, in.Step, true); err == nil {
+			turn.Snapshot = &snapshot
 		}
-		text, err := prompt.Coder{Goal: goal, Brief: in.Brief, Unmapped: parsed.Unmapped()}.Render()
-		if err != nil {
-			return loop.Coded{}, err
-		}
-		dir := s.site.Workspace.AgentDir()
-		// A manifest that the coder broke fails here too. The gates report it, and the coder can mend it.
-		_ = s.site.Gates.Setup(ctx, dir)
-		env, err := s.site.CoderEnv(ctx)
-		if err != nil {
-			return loop.Coded{}, err
-		}
-		result, spent, err := s.call(ctx, call{
-			Terms: in.Terms, agent: s.run.Spec.Settings.Roles.Coder, role: roleCoder, root: dir, env: env,
-			request: agent.Request{
-				Role: roleCoder, Phase: string(in.Brief.Phase), Prompt: text,
-				Guard: guard{turn: ctx, session: s, request: s.gateRequest(in.Standard, parsed)},
-			},
-		})
-		coded := loop.Coded{Spent: spent, Failure: result.Failure, HooksLive: result.HooksLive, FoldedBytes: len(text) - len(goal.Blueprint)}
-		if coded.Failure == nil {
-			coded.Blocked, coded.Tests = readTurn(result.Answer)
-		}
-		return coded, err
+		return turn, nil
 	})
+}
+
+func (s *session) code(ctx context.Context, in CodeInput) (loop.Coded, error) {
+	parsed, goal, err := s.goal(in.Standard.Goal)
+	if err != nil {
+		return loop.Coded{}, err
+	}
+	if err := s.offerFrozen(ctx, in.Standard.Frozen, in.Brief.Attempts); err != nil {
+		return loop.Coded{}, err
+	}
+	text, err := prompt.Coder{Goal: goal, Brief: in.Brief, Unmapped: parsed.Unmapped()}.Render()
+	if err != nil {
+		return loop.Coded{}, err
+	}
+	dir := s.site.Workspace.AgentDir()
+	// A manifest that the coder broke fails here too. The gates report it, and the coder can mend it.
+	_ = s.site.Gates.Setup(ctx, dir)
+	env, err := s.site.CoderEnv(ctx)
+	if err != nil {
+		return loop.Coded{}, err
+	}
+	result, spent, err := s.call(ctx, call{
+		Terms: in.Terms, agent: s.run.Spec.Settings.Roles.Coder, role: roleCoder, root: dir, env: env,
+		request: agent.Request{
+			Role: roleCoder, Phase: string(in.Brief.Phase), Prompt: text,
+			Guard: guard{turn: ctx, session: s, request: s.gateRequest(in.Standard, parsed)},
+		},
+	})
+	coded := loop.Coded{Spent: spent, Failure: result.Failure, HooksLive: result.HooksLive, FoldedBytes: len(text) - len(goal.Blueprint)}
+	if coded.Failure == nil {
+		coded.Blocked, coded.Tests = readTurn(result.Answer)
+	}
+	return coded, err
 }
 
 // offerFrozen gives the coder a copy of each frozen file that the gates want back. RED's tests are in

@@ -19,18 +19,22 @@ type SnapshotInput struct {
 // Snapshot keeps what the coder's folder holds.
 func (a *Activities) Snapshot(ctx context.Context, in SnapshotInput) (loop.Snapshotted, error) {
 	return once(ctx, a, in.Ref, "snapshot", func(ctx context.Context, s *session) (loop.Snapshotted, error) {
-		id, err := s.site.Workspace.Snapshot(ctx, fmt.Sprintf("step-%d", in.Step))
-		s.name(id)
-		if err != nil || !in.AfterTurn {
-			return loop.Snapshotted{Tree: id}, err
-		}
-		// Old formatting is dualring's to mend, so that it can go in a commit of its own.
-		tidy, err := s.site.Gates.TidyTree(ctx, id)
-		if err == nil && tidy != id {
-			err = s.site.Workspace.Restore(ctx, tidy)
-		}
-		return loop.Snapshotted{Tree: tidy}, err
+		return s.snapshot(ctx, in.Step, in.AfterTurn)
 	})
+}
+
+func (s *session) snapshot(ctx context.Context, step int, afterTurn bool) (loop.Snapshotted, error) {
+	id, err := s.site.Workspace.Snapshot(ctx, fmt.Sprintf("step-%d", step))
+	s.name(id)
+	if err != nil || !afterTurn {
+		return loop.Snapshotted{Tree: id}, err
+	}
+	// Old formatting is dualring's to mend, so that it can go in a commit of its own.
+	tidy, err := s.site.Gates.TidyTree(ctx, id)
+	if err == nil && tidy != id {
+		err = s.site.Workspace.Restore(ctx, tidy)
+	}
+	return loop.Snapshotted{Tree: tidy}, err
 }
 
 // RestoreInput asks for the coder's folder, which holds From, to hold To.

@@ -9,12 +9,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dualring/dualring/internal/finding"
 	"time"
 )
 
-var plainName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.: -]{0,59}$`)
+// The length is checked apart, as a counted repeat of these classes takes two milliseconds to compile.
+var nameForm = regexp.MustCompile(`^[\pL\pN][\pL\pN_.: -]*$`)
+
+func plainName(name string) bool {
+	return utf8.RuneCountInString(name) <= 60 && nameForm.MatchString(name)
+}
 
 // Validate reports every setting that cannot work.
 func (s Settings) Validate() error {
@@ -34,7 +40,7 @@ func (s Settings) Validate() error {
 	require(l.Turn >= time.Millisecond, "limits.turn must be a duration above 0, such as 45m")
 	require(l.Idle >= time.Millisecond, "limits.idle must be a duration above 0, such as 10m")
 	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
-		require(plainName.MatchString(name), "the agent's name %q must be up to 60 letters, digits, dots, dashes or underscores", name)
+		require(plainName(name), "the agent's name %q must be up to 60 letters, digits, dots, dashes or underscores", name)
 	}
 	for _, path := range s.Copy {
 		require(filepath.IsLocal(path), "copy: %q must be a path inside the repository", path)
@@ -42,7 +48,7 @@ func (s Settings) Validate() error {
 	require(s.Notify.Webhook == "" || strings.HasPrefix(s.Notify.Webhook, "http"), "notify.webhook must be an http or https address")
 	var names []string
 	for i, gate := range s.Gates.Commands {
-		require(plainName.MatchString(gate.Name), "gates.commands: entry %d needs a name of up to 60 letters, digits, dots, dashes or underscores", i+1)
+		require(plainName(gate.Name), "gates.commands: entry %d needs a name of up to 60 letters, digits, dots, dashes or underscores", i+1)
 		require(!slices.Contains(names, gate.Name), "gates.commands: two gates are named %q", gate.Name)
 		require(gate.Run != "", "gates.commands: %q needs a command under \"run\"", gate.Name)
 		for _, report := range []string{gate.JUnit, gate.SARIF} {

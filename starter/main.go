@@ -17,9 +17,9 @@ import (
 
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/cluster"
-	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/secret"
+	"github.com/dualring/dualring/internal/startup"
 	"github.com/dualring/dualring/internal/view"
 )
 
@@ -50,7 +50,7 @@ func (code exitCode) Error() string { return fmt.Sprintf("exit code %d", int(cod
 
 // Main runs one command, and returns its exit code.
 func Main(args []string, streams Streams, newEngine func(dir string) cluster.Engine) int {
-	proc.SupervisorMain()
+	startup.Done()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A second Ctrl-C ends the process at once, which a run survives too.

@@ -21,6 +21,9 @@ func (r *run) perform(ctx workflow.Context) loop.Event {
 		_ = workflow.NewTimerWithOptions(ctx, r.state.WaitUntil.Sub(workflow.Now(ctx)), workflow.TimerOptions{Summary: "Wait for the provider"}).Get(ctx, nil)
 		return loop.Waited{}
 	}
+	if early := r.early; early.snapshot != nil && early.seq == r.state.Seq && r.state.Next == loop.Snapshot {
+		return *early.snapshot
+	}
 	var event loop.Event
 	err := r.onHost(ctx, func(ctx workflow.Context) (err error) {
 		event, err = r.act(ctx)
@@ -61,8 +64,7 @@ func (r *run) act(ctx workflow.Context) (loop.Event, error) {
 	case loop.Freeze:
 		return execute[loop.Frozen](ctx, "Freeze the blueprint", a.Freeze, activities.FreezeInput{Ref: ref, Hash: s.Draft, Earlier: s.Contract})
 	case loop.Code:
-		in := activities.CodeInput{Terms: r.terms(1), Brief: s.Brief(), Standard: activities.StandardOf(s)}
-		return execute[loop.Coded](ctx, r.because(fmt.Sprintf("Step %d: %s turn by %s", in.Step, s.Phase, s.Rules.Coder.Name)), a.CoderTurn, in)
+		return r.code(ctx)
 	case loop.Snapshot:
 		return execute[loop.Snapshotted](ctx, "Keep the coder's files", a.Snapshot, activities.SnapshotInput{Ref: ref, Step: s.Steps.Total(), AfterTurn: s.Then == loop.Judge && s.Stop == nil})
 	case loop.Judge:
@@ -81,6 +83,17 @@ func (r *run) act(ctx workflow.Context) (loop.Event, error) {
 		})
 	}
 	return nil, fmt.Errorf("the action %q is unknown", s.Next)
+}
+
+func (r *run) code(ctx workflow.Context) (loop.Event, error) {
+	var a *activities.Activities
+	s := r.state
+	in := activities.CodeInput{Terms: r.terms(1), Brief: s.Brief(), Standard: activities.StandardOf(s)}
+	title := r.because(fmt.Sprintf("Step %d: %s turn by %s", in.Step, s.Phase, s.Rules.Coder.Name))
+	var turn activities.Turn
+	err := start(ctx, title, a.CoderTurn, in).Get(ctx, &turn)
+	r.early = earlyAnswer{in.Seq + 1, turn.Snapshot}
+	return turn.Coded, err
 }
 
 func (r *run) because(title string) string {

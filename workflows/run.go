@@ -28,6 +28,13 @@ type run struct {
 	fleet
 	// latest is the last thing worth telling, which titles the action that it led to.
 	latest string
+	early  earlyAnswer
+}
+
+// earlyAnswer is a snapshot that came with a coder's turn, and the action that it is for.
+type earlyAnswer struct {
+	seq      int
+	snapshot *loop.Snapshotted
 }
 
 // Run takes one task through the loop. It stays open while the run is suspended, unless it belongs

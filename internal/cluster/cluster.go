@@ -119,13 +119,16 @@ func connectEmbedded(ctx context.Context, engine Engine, log *zap.Logger, lost f
 	c, err := dial(ctx, client.Options{
 		HostPort: "passthrough:///" + endpoint.Address, Namespace: endpoint.Namespace,
 		Credentials: client.NewAPIKeyStaticCredentials(endpoint.Token),
-		ConnectionOptions: client.ConnectionOptions{TLSDisabled: true, GetSystemInfoTimeout: time.Minute, DialOptions: []grpc.DialOption{
-			grpc.WithContextDialer(redial),
-			grpc.WithConnectParams(grpc.ConnectParams{
-				Backoff:           backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 2, MaxDelay: time.Second},
-				MinConnectTimeout: time.Minute,
-			}),
-		}},
+		ConnectionOptions: client.ConnectionOptions{
+			TLSDisabled: true, GetSystemInfoTimeout: time.Minute, GrpcCompression: &client.GrpcCompressionNone{},
+			DialOptions: []grpc.DialOption{
+				grpc.WithContextDialer(redial),
+				grpc.WithConnectParams(grpc.ConnectParams{
+					Backoff:           backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 2, MaxDelay: time.Second},
+					MinConnectTimeout: time.Minute,
+				}),
+			},
+		},
 	}, log)
 	if err != nil {
 		release()

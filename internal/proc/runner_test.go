@@ -23,7 +23,6 @@ import (
 var ctx = context.Background()
 
 func TestMain(m *testing.M) {
-	SupervisorMain()
 	if script := os.Getenv(workerScript); script != "" {
 		actAsWorker(script)
 	}

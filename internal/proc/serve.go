@@ -16,6 +16,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
+
+	"github.com/dualring/dualring/internal/startup"
 )
 
 // lastChance is how long children outlive their worker, so that one which is just ending is spooled.
@@ -36,9 +38,9 @@ func parseFamily(text string) (family, bool) {
 	return family(n), err == nil && n >= firstFamily
 }
 
-// SupervisorMain must be the first call in main, and in TestMain, of a program that uses StartSupervisor.
-// It returns at once unless this process is the supervisor, and then never.
-func SupervisorMain() {
+// Any program that links this package can be the supervisor. It becomes that here, and not in main, to save the
+// time and memory of initialising packages that it does not use.
+func init() {
 	if len(os.Args) != 4 || os.Args[1] != supervisorFlag {
 		return
 	}
@@ -48,6 +50,7 @@ func SupervisorMain() {
 		fmt.Fprintln(os.Stderr, supervisorFlag, "is for dualring's own use")
 		os.Exit(2)
 	}
+	startup.Done()
 	serve(control, os.Args[2], f)
 	os.Exit(0)
 }

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// supervisorFlag makes a process the supervisor. A program that forgot SupervisorMain rejects it.
+// supervisorFlag makes a process the supervisor.
 const supervisorFlag = "--dualring-supervisor"
 
 var errSupervisorEnded = errors.New("the supervisor of child processes has ended")

@@ -18,11 +18,6 @@ import (
 	"github.com/dualring/dualring/internal/testenv"
 )
 
-func TestMain(m *testing.M) {
-	proc.SupervisorMain()
-	os.Exit(m.Run())
-}
-
 // scratch makes a folder of files, each of which holds its own name unless "=" gives it content.
 func scratch(t testing.TB, names ...string) string {
 	t.Helper()
