@@ -64,16 +64,17 @@ echo right > answer.txt
 }
 
 // probe stalls into an escalation and a degrade, drifts once, and otherwise fixes one case a turn.
+// It is long enough to fill one history.
 const probe = `
 -- repo/count --
-230
+360
 -- play/green --
 mkdir -p state
 fixed=$(grep -lx ok state/* 2>/dev/null | wc -l)
 if grep -q 'target is narrowed' "$prompt"; then
-	for i in $(seq 215 222); do echo ok > state/$i; done
+	for i in $(seq 345 352); do echo ok > state/$i; done
 	touch "$calls/narrowed"
-elif [ $fixed = 214 ] && [ ! -e "$calls/narrowed" ]; then
+elif [ $fixed = 344 ] && [ ! -e "$calls/narrowed" ]; then
 	:
 else
 	echo ok > state/$((fixed + 1))
@@ -86,7 +87,7 @@ func TestProbeOfOverTwoHundredSteps(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, probe)
 	w.sh("sh sample.sh cases")
-	rec := w.start("probe", "--blueprint", w.path("cases.blueprint.md"), "--id", "p", "--max-steps", "400", "--json").ends(0)
+	rec := w.start("probe", "--blueprint", w.path("cases.blueprint.md"), "--id", "p", "--max-steps", "600", "--json").ends(0)
 	require.Greater(t, rec.Steps.Total, 200)
 	var fired []loop.BreakerAction
 	for _, breaker := range rec.BreakersFired {
