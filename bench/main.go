@@ -2,6 +2,8 @@
 //
 //	make bench                     every group
 //	make bench BENCH="turns list"  some of them
+//
+// RALPHEX and GOMUTANTS may give the paths of those peers, already built.
 package main
 
 import (
@@ -21,7 +23,7 @@ type group struct {
 
 var groups = []group{
 	{"start", benchStart}, {"turns", benchTurns}, {"gates", benchGates}, {"files", benchFiles}, {"list", benchList}, {"crowd", benchCrowd}, {"plan", benchPlan}, {"report", benchReport}, {"check", benchCheck},
-	{"eval", benchEval}, {"hooks", benchHooks}, {"mutation", benchMutation},
+	{"eval", benchEval}, {"hooks", benchHooks}, {"mutation", benchMutation}, {"ralphex", benchRalphex}, {"gomutants", benchGomutants},
 	{"python", python.bench}, {"javascript", javascript.bench}, {"rust", rust.bench}, {"java", java.bench},
 }
 
@@ -99,4 +101,9 @@ func (l *lab) within(what string, ours, limit time.Duration) {
 func (l *lab) against(what string, ours, baseline time.Duration, most float64) {
 	ratio := float64(ours) / float64(baseline)
 	l.row(what, ms(ours), ms(baseline), fmt.Sprintf("%.2f", ratio), fmt.Sprintf("<= %.2f", most), ratio <= most)
+}
+
+// beside reports a time and a baseline that it has no target against.
+func (l *lab) beside(what string, ours, baseline time.Duration) {
+	l.row(what, ms(ours), ms(baseline), fmt.Sprintf("%.2f", float64(ours)/float64(baseline)), "", true)
 }

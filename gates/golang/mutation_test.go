@@ -3,9 +3,6 @@ package golang_test
 import (
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +12,7 @@ import (
 	"github.com/dualring/dualring/gates/gatetest"
 	"github.com/dualring/dualring/gates/golang"
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/testenv"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -135,24 +133,6 @@ func TestMutationOutOfTimeJudgesNothing(t *testing.T) {
 	assert.Contains(t, run.Coverage, "Mutation used up its time.")
 }
 
-// standardPackage is a package of the standard library as a module of its own. The salt keeps the build
-// cache from knowing any of its mutants.
-func standardPackage(b *testing.B, name string) lang.Job {
-	b.Helper()
-	goroot, ok := gatetest.Shell(b, b.TempDir(), "go env GOROOT")
-	require.True(b, ok, goroot)
-	sources, err := filepath.Glob(filepath.Join(strings.TrimSpace(goroot), "src", name, "*.go"))
-	require.NoError(b, err)
-	files := gatetest.Files{"go.mod": "module example.com/" + name + "\n\ngo 1.26\n"}
-	for _, source := range sources {
-		content, err := os.ReadFile(source)
-		require.NoError(b, err)
-		salt := fmt.Sprintf("\n// %d\n", time.Now().UnixNano())
-		files[filepath.Base(source)] = strings.ReplaceAll(string(content), `"`+name+`"`, `"example.com/`+name+`"`) + salt
-	}
-	return gatetest.Job(b, files)
-}
-
 // BenchmarkMutation mutates whole packages of the standard library both ways, and fails if a verdict differs.
 func BenchmarkMutation(b *testing.B) {
 	for _, name := range []string{"container/list", "encoding/csv"} {
@@ -161,7 +141,9 @@ func BenchmarkMutation(b *testing.B) {
 			var runs [2]lang.MutationRun
 			for b.Loop() {
 				for i, buildPerMutant := range []bool{false, true} {
-					job := standardPackage(b, name)
+					files, err := testenv.StandardPackage(name)
+					require.NoError(b, err)
+					job := gatetest.Job(b, files)
 					started := time.Now()
 					runs[i] = mutateAll(b, job, buildPerMutant, time.Hour)
 					took[i] = time.Since(started)
