@@ -29,6 +29,9 @@ type DeliverInput struct {
 // Deliver hands back the tree that passed, or else the best one as unfinished work.
 func (a *Activities) Deliver(ctx context.Context, in DeliverInput) (loop.Delivered, error) {
 	return once(ctx, a, in.Ref, "deliver", func(ctx context.Context, s *session) (loop.Delivered, error) {
+		if in.Stop.Cause != loop.Suspended {
+			defer func() { _ = record.RemoveTree(s.site.CachesDir()) }()
+		}
 		return s.pushingBranches(ctx, in.Seq, func() (loop.Delivered, error) { return s.deliverRun(ctx, in) })
 	})
 }

@@ -4,18 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
-	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
 	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/internal/finding"
-	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/tree"
@@ -109,28 +105,6 @@ func (a *app) checkSpec(ctx context.Context, o checkOptions) (record.Spec, error
 	spec := record.Spec{Repo: repo.Root, Subdir: repo.Subdir, Base: base.ID, Settings: settings}
 	spec.Holdout, err = checkHoldout(ctx, repo, base.ID, o.holdout)
 	return spec, err
-}
-
-// withSite gives a command a site of its own, and removes it afterwards.
-func (a *app) withSite(ctx context.Context, spec record.Spec, use func(*site.Site) error) error {
-	spec.ID = record.ScratchID(uuid.NewString())
-	dir := a.store.WorkDir(spec.ID)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return fmt.Errorf("cannot write the state directory (set DUALRING_HOME to another): %w", err)
-	}
-	defer func() { _ = record.RemoveTree(dir) }()
-	supervisor, err := proc.StartSupervisor(filepath.Join(dir, record.WritersLock))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = supervisor.Close() }()
-	s, err := site.Open(ctx, site.Options{
-		Store: a.store, Spec: spec, GatesDir: filepath.Join(dir, "judging"), HoldoutDir: spec.Holdout, Proc: supervisor, Env: os.Environ(),
-	})
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(s), s.Close(context.WithoutCancel(ctx)))
 }
 
 func (a *app) reportCheck(result checkResult, sarifPath string) error {

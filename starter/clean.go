@@ -82,6 +82,7 @@ func (a *app) clean(ctx context.Context, ids []string, o cleanOptions) error {
 	}
 	if !o.dryRun {
 		a.store.SweepScratch()
+		_ = record.RemoveTree(a.store.ScratchCaches())
 	}
 	return errors.Join(code, a.print(results, func(w io.Writer) {
 		for _, result := range results {

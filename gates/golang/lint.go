@@ -97,7 +97,7 @@ func (g *Go) lint(ctx context.Context, job lang.Job) (lang.Outcome, error) {
 		return outcome, err
 	}
 	// Its cache holds absolute paths, which another checkout must not be given.
-	cmd.Env = append(cmd.Env, "GOLANGCI_LINT_CACHE="+filepath.Join(job.Scratch, "golangci-lint"))
+	cmd.Env = append(cmd.Env, "GOLANGCI_LINT_CACHE="+filepath.Join(job.Scratch, lang.Caches, "golangci-lint"))
 	printed, err := tool.Report(ctx, job, func(file string) lang.Command {
 		cmd.Argv = slices.Concat(cmd.Argv, []string{"--output.json.path=" + file}, m.patterns(dirs))
 		return cmd

@@ -28,6 +28,8 @@ type module struct {
 	// manifest is nil if go.mod does not parse.
 	manifest *modfile.File
 	env      []string
+	// minor is the toolchain's version after "go1.", or 0 if it is no release.
+	minor int
 	// packages is by folder, which is also the name of the package's suite.
 	packages map[string]*build.Package
 }
@@ -61,7 +63,8 @@ func (m *module) load(ctx context.Context, job lang.Job, tools *toolchain) (err 
 		work = job.Abs(m.work)
 	}
 	m.env = []string{"GOFLAGS=" + tools.Flags, "GOWORK=" + work, "GO111MODULE=on"}
-	target := buildContext(tools)
+	_, _ = fmt.Sscanf(tools.Version, "go1.%d", &m.minor)
+	target := buildContext(tools, m.minor)
 	m.packages = map[string]*build.Package{}
 	for _, dir := range m.sourceDirs() {
 		pkg, err := target.ImportDir(job.Abs(dir), 0)
@@ -72,7 +75,7 @@ func (m *module) load(ctx context.Context, job lang.Job, tools *toolchain) (err 
 	return nil
 }
 
-func buildContext(tools *toolchain) build.Context {
+func buildContext(tools *toolchain, minor int) build.Context {
 	target := build.Default
 	target.GOOS, target.GOARCH, target.CgoEnabled, target.GOPATH = tools.OS, tools.Arch, tools.Cgo == "1", ""
 	for flag := range strings.FieldsSeq(tools.Flags) {
@@ -83,8 +86,7 @@ func buildContext(tools *toolchain) build.Context {
 			target.BuildTags = append(target.BuildTags, "race")
 		}
 	}
-	var minor int
-	if _, err := fmt.Sscanf(tools.Version, "go1.%d", &minor); err == nil {
+	if minor > 0 {
 		target.ReleaseTags = nil
 		for i := range minor {
 			target.ReleaseTags = append(target.ReleaseTags, fmt.Sprintf("go1.%d", i+1))

@@ -61,10 +61,15 @@ func (g *Go) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (lan
 	defer func() { _ = os.RemoveAll(scratch) }()
 	r := testRun{m, job, opts}
 	profile := filepath.Join(scratch, "cover.out")
-	if len(suites) > 0 {
-		if err := r.runAll(ctx, suites, scratch, m.coverFlags(opts.Cover, profile)); err != nil {
-			return lang.TestRun{}, err
-		}
+	kept, rest := r.keepable(suites)
+	if len(kept) > 0 {
+		err = r.runKeeping(ctx, kept, scratch)
+	}
+	if len(rest) > 0 && err == nil {
+		err = r.runAll(ctx, rest, scratch, m.coverFlags(opts.Cover, profile))
+	}
+	if err != nil {
+		return lang.TestRun{}, err
 	}
 	run := lang.TestRun{Covered: m.readCoverage(job, opts.Cover, profile)}
 	for _, s := range suites {
@@ -74,6 +79,11 @@ func (g *Go) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (lan
 }
 
 func (r testRun) runAll(ctx context.Context, suites []*suite, scratch string, flags []string) error {
+	// What one call's probes leave must not pass for another's.
+	scratch, err := os.MkdirTemp(scratch, "probes-")
+	if err != nil {
+		return err
+	}
 	probes, probeFlags, err := r.prepareProbes(suites, scratch)
 	if err != nil {
 		return err

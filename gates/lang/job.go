@@ -35,6 +35,9 @@ type Job struct {
 	Shell
 }
 
+// Caches is the folder of Scratch for what tools may use again, also in a later check, and can do without.
+const Caches = "caches"
+
 // Abs is where a path of the repository is in the checkout.
 func (j Job) Abs(rel string) string { return filepath.Join(j.Root, filepath.FromSlash(rel)) }
 

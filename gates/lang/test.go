@@ -18,6 +18,8 @@ type TestOptions struct {
 	Repeat func(Test) bool
 	// Cover lists files whose line coverage is wanted.
 	Cover []string
+	// AsOnBase says that the suites' code is the base's, so what is built for them will serve again. It excludes Cover.
+	AsOnBase bool
 	// Limit is the time after which a test counts as hung.
 	Limit time.Duration
 }

@@ -134,7 +134,7 @@ func (Rust) Survey(_ context.Context, job lang.Job) []lang.Prospect {
 func command(job lang.Job, args ...string) lang.Command {
 	cmd := cargo.Command(job, args...)
 	cmd.Env = []string{
-		"CARGO_TARGET_DIR=" + filepath.Join(job.Scratch, "cargo", job.Project, "target"),
+		"CARGO_TARGET_DIR=" + filepath.Join(job.Scratch, lang.Caches, "cargo", job.Project, "target"),
 		"CARGO_TERM_COLOR=never", "CARGO_TERM_QUIET=false", "CARGO_TERM_VERBOSE=false", "RUST_TEST_NOCAPTURE=0", "RUST_BACKTRACE=0",
 	}
 	return cmd

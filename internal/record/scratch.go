@@ -2,11 +2,13 @@ package record
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/google/uuid"
 )
 
 // WritersLock names the file that is locked for as long as any child of a worker lives.
@@ -14,6 +16,25 @@ const WritersLock = "writers.lock"
 
 // ScratchID names a workspace that belongs to one command, not to a run. No run's id looks like it.
 func ScratchID(uid string) string { return "_" + uid[:8] }
+
+// ClaimScratch makes a workspace's folder for a command on a repository. Build caches know code by its path,
+// so the id is the same each time, unless another command has it. Only then is caches, where the command may
+// keep things for the next, "".
+func (s Store) ClaimScratch(repo string) (id, caches string, err error) {
+	id = ScratchID(hashOf([]byte(repo)))
+	if err := errors.Join(os.MkdirAll(s.WorkDir(""), 0o700), os.MkdirAll(s.ScratchCaches(), 0o700)); err != nil {
+		return "", "", err
+	}
+	if err := os.Mkdir(s.WorkDir(id), 0o700); !errors.Is(err, fs.ErrExist) {
+		return id, filepath.Join(s.ScratchCaches(), id), err
+	}
+	s.SweepScratch()
+	id = ScratchID(uuid.NewString())
+	return id, "", os.Mkdir(s.WorkDir(id), 0o700)
+}
+
+// ScratchCaches holds what commands have kept for the next.
+func (s Store) ScratchCaches() string { return filepath.Join(s.CacheDir(), "tools") }
 
 // SweepScratch removes the workspaces of commands that were killed.
 func (s Store) SweepScratch() {

@@ -40,6 +40,7 @@ type Site struct {
 	Redactor  *secret.Redactor
 	opts      Options
 	dir       string
+	gatesTemp string
 	// base is listed when the coder first needs it.
 	base *lang.Snapshot
 }
@@ -57,6 +58,7 @@ func Open(ctx context.Context, opts Options) (*Site, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.Workspace.Close())
 	}
+	s.gatesTemp = forGates.Temp
 	if forGates.Sandbox != nil {
 		// The command that takes a service down signals what an earlier command started.
 		forGates.Sandbox.SignalOthers = settings.Services != config.Services{}
@@ -137,6 +139,9 @@ func (s *Site) ForgetLogins() error {
 
 // InputsDir holds files that every agent may read, such as the design reference.
 func (s *Site) InputsDir() string { return filepath.Join(s.dir, "inputs") }
+
+// CachesDir holds what the gates' tools have built, and can build again.
+func (s *Site) CachesDir() string { return filepath.Join(s.gatesTemp, lang.Caches) }
 
 // RoomDir holds a role's own folders.
 func (s *Site) RoomDir(role string) string { return filepath.Join(s.dir, role) }
