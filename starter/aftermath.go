@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/forge"
 	"github.com/dualring/dualring/internal/notify"
 	"github.com/dualring/dualring/internal/record"
-	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/view"
 )
 
@@ -43,7 +41,7 @@ func (a *app) aftermath(ctx context.Context, run *record.Run) error {
 	failure := a.openPullRequest(ctx, run, &done)
 	if done.Notified != checkpoint.State.Seq {
 		if err := a.notify(ctx, run, done); err != nil {
-			a.say("Could not notify: %s", secret.New(os.Environ()).String(err.Error()))
+			a.say("Could not notify: %s", redact(err.Error()))
 		} else {
 			done.Notified = checkpoint.State.Seq
 		}

@@ -2,7 +2,6 @@ package starter
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
@@ -11,7 +10,7 @@ import (
 // announce says who takes part, and the most that can be spent.
 func (a *app) announce(d *draft, checkpoint *record.Checkpoint) {
 	rules := checkpoint.State.Rules
-	voice := func(v loop.Voice) string { return strings.TrimSuffix(v.Name+" ("+v.Family+")", " ()") }
+	voice := func(v loop.Voice) string { return v.Name + " (" + v.Family + ")" }
 	who := fmt.Sprintf("coder %s, reviewer %s", voice(rules.Coder), voice(rules.Reviewer))
 	for _, challenger := range rules.Challengers {
 		who += ", challenger " + voice(challenger)

@@ -13,7 +13,6 @@ import (
 	"github.com/dualring/dualring/internal/markdown"
 	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
-	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/view"
 )
 
@@ -93,13 +92,17 @@ func readBlueprint(path string) (*givenBlueprint, error) {
 	return parseBlueprint(path, saved)
 }
 
+// parseBlueprint redacts first, as the title becomes the run's task and id.
 func parseBlueprint(path string, saved []byte) (*givenBlueprint, error) {
-	parsed, err := blueprint.Parse(saved)
+	text, err := markdown.Decode(saved)
+	given := &givenBlueprint{path: path, text: redact(text)}
+	if err == nil {
+		given.parsed, err = blueprint.Parse([]byte(given.text))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid blueprint:\n%w", path, err)
 	}
-	text, err := markdown.Decode(saved)
-	return &givenBlueprint{path: path, text: secret.New(os.Environ()).String(text), parsed: parsed}, err
+	return given, nil
 }
 
 const maxDesign = 50 << 20

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
@@ -20,7 +21,6 @@ import (
 	"github.com/dualring/dualring/internal/cluster"
 	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/record"
-	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/view"
 	"github.com/dualring/dualring/internal/workspace"
@@ -56,7 +56,7 @@ func (r *doctorReport) note(name string, status health, detail string, err error
 	if err != nil {
 		status, detail, r.Ready = unhealthy, err.Error(), false
 	}
-	r.Checks = append(r.Checks, checkup{name, status, secret.New(os.Environ()).String(detail)})
+	r.Checks = append(r.Checks, checkup{name, status, redact(detail)})
 	return err == nil
 }
 
@@ -135,14 +135,11 @@ func gitVersion(ctx context.Context) (string, error) {
 }
 
 func (a *app) tryStateDirectory() error {
-	err := os.MkdirAll(a.store.Home, 0o700)
-	if err == nil {
-		var probe string
-		if probe, err = os.MkdirTemp(a.store.Home, "probe-"); err == nil {
-			return os.Remove(probe)
-		}
+	probe := filepath.Join(a.store.Home, "probe-"+uuid.NewString())
+	if err := record.MakeDir(probe); err != nil {
+		return err
 	}
-	return fmt.Errorf("cannot write the state directory (set DUALRING_HOME to another): %w", err)
+	return os.Remove(probe)
 }
 
 func (a *app) describeEngine(ctx context.Context) (string, error) {

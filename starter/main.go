@@ -18,7 +18,6 @@ import (
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/cluster"
 	"github.com/dualring/dualring/internal/record"
-	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/startup"
 	"github.com/dualring/dualring/internal/view"
 )
@@ -65,7 +64,7 @@ func Main(args []string, streams Streams, newEngine func(dir string) cluster.Eng
 	case ctx.Err() != nil:
 		code = exitInterrupted
 	default:
-		view.Printf(a.Err, "dualring: %s\n", secret.New(os.Environ()).String(err.Error()))
+		view.Printf(a.Err, "dualring: %s\n", redact(err.Error()))
 		code = exitUsage
 	}
 	return int(code)

@@ -19,8 +19,8 @@ type givenPlan struct {
 	blueprints []*givenBlueprint
 }
 
-func readPlan(path string, saved []byte) (*givenPlan, error) {
-	document, err := plan.Parse(saved)
+func readPlan(path, text string) (*givenPlan, error) {
+	document, err := plan.Parse([]byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid plan:\n%w", path, err)
 	}

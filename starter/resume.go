@@ -17,7 +17,6 @@ import (
 	"github.com/dualring/dualring/internal/cast"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
-	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/view"
 )
 
@@ -126,7 +125,7 @@ func (o resumeOptions) decision(run *record.Run, checkpoint *record.Checkpoint) 
 	state := &checkpoint.State
 	decision = loop.Decision{
 		Task: o.task, Skip: o.skip, Continue: state.AtRest(), Rule: loop.Rule(strings.ToLower(o.rule)),
-		Note: secret.New(os.Environ()).String(strings.TrimSpace(o.note)),
+		Note: redact(strings.TrimSpace(o.note)),
 	}
 	if decision.Rule != "" && decision.Rule != loop.Uphold && decision.Rule != loop.Dismiss {
 		return decision, fmt.Errorf("--rule is %q, and must be uphold or dismiss", o.rule)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/dualring/dualring/internal/forge"
 	"github.com/dualring/dualring/internal/markdown"
 	"github.com/dualring/dualring/internal/prompt"
-	"github.com/dualring/dualring/internal/secret"
 )
 
 func (d *draft) readTask(ctx context.Context) (err error) {
@@ -28,13 +26,15 @@ func (d *draft) readTask(ctx context.Context) (err error) {
 			return fmt.Errorf("cannot read the task: %w", err)
 		}
 	}
-	if d.spec.Task, err = markdown.Decode(saved); err != nil {
+	text, err := markdown.Decode(saved)
+	if err != nil {
 		return fmt.Errorf("the task cannot be used: %w", err)
 	}
-	d.spec.Task = secret.New(os.Environ()).String(strings.TrimSpace(d.spec.Task))
+	text = redact(text)
+	d.spec.Task = strings.TrimSpace(text)
 	switch {
 	case d.plan != "":
-		d.tasks, err = readPlan(d.plan, saved)
+		d.tasks, err = readPlan(d.plan, text)
 		return err
 	case d.blueprint != "":
 		if d.given, err = readBlueprint(d.blueprint); err != nil {

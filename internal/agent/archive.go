@@ -73,7 +73,7 @@ func (a *archive) emit(event Event) {
 	if a.size >= maxEvents && event.Kind != UsageSoFar {
 		return
 	}
-	event.Text = shorten(a.redactor.String(event.Text), maxEventText)
+	event.Text = Shorten(a.redactor.String(event.Text), maxEventText)
 	for i, path := range event.Paths {
 		event.Paths[i] = a.redactor.String(path)
 	}
@@ -97,8 +97,8 @@ func (a *archive) write(event Event) {
 	}
 }
 
-// shorten keeps both ends of a long text.
-func shorten(text string, limit int) string {
+// Shorten keeps both ends of a long text.
+func Shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}

@@ -1,13 +1,9 @@
 package agent
 
 import (
-	"cmp"
 	"strings"
 	"unicode"
 )
-
-// UnknownFamily is the family of an agent whose settings name neither a family nor a model that we know.
-const UnknownFamily = "unknown"
 
 // families maps the words in models' names to their makers.
 var families = map[string]string{
@@ -30,9 +26,4 @@ func FamilyOf(model string) string {
 		}
 	}
 	return ""
-}
-
-// SameFamily compares two families as people write them, so that "Claude" is "anthropic".
-func SameFamily(a, b string) bool {
-	return strings.EqualFold(cmp.Or(FamilyOf(a), a), cmp.Or(FamilyOf(b), b))
 }

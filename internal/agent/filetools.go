@@ -85,7 +85,7 @@ func (c *fileCall) print(line string) error {
 	if c.output.Len() >= maxToolOutput {
 		return errEnough
 	}
-	c.output.WriteString(shorten(strings.ToValidUTF8(line, "\uFFFD"), maxMessage) + "\n")
+	c.output.WriteString(Shorten(strings.ToValidUTF8(line, "\uFFFD"), maxMessage) + "\n")
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/proc"
 )
 
@@ -85,11 +86,12 @@ func resolve(spec Spec) (Spec, *kind, error) {
 	if spec.BaseURL == "" {
 		spec.KeyEnv = cmp.Or(spec.KeyEnv, k.keyEnv)
 	}
-	spec.Family = cmp.Or(spec.Family, FamilyOf(spec.Model))
+	// One spelling for each family, so that "Claude" is not taken for another than "anthropic".
+	spec.Family = cmp.Or(FamilyOf(spec.Family), strings.ToLower(spec.Family), FamilyOf(spec.Model))
 	if spec.Family == "" && spec.BaseURL == "" {
 		spec.Family = k.family
 	}
-	spec.Family = cmp.Or(spec.Family, UnknownFamily)
+	spec.Family = cmp.Or(spec.Family, loop.UnknownFamily)
 	return spec, k, nil
 }
 

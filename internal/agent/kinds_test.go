@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/modelserver"
 	"github.com/dualring/dualring/internal/proc"
 )
@@ -48,9 +49,11 @@ func TestFamilyIsTheModels(t *testing.T) {
 	}{
 		{Spec{Kind: "claude"}, "anthropic"},
 		{Spec{Kind: "claude", Model: "GLM-5", BaseURL: "https://llm.example"}, "zhipu"},
-		{Spec{Kind: "claude", Model: "house-model", BaseURL: "https://llm.example"}, UnknownFamily},
+		{Spec{Kind: "claude", Model: "house-model", BaseURL: "https://llm.example"}, loop.UnknownFamily},
 		{Spec{Kind: "opencode", Model: "openai/us.anthropic.claude-opus-5"}, "anthropic"},
-		{Spec{Kind: "opencode"}, UnknownFamily},
+		{Spec{Kind: "opencode", Family: "Claude"}, "anthropic"},
+		{Spec{Kind: "opencode", Family: "Acme"}, "acme"},
+		{Spec{Kind: "opencode"}, loop.UnknownFamily},
 		{Spec{Kind: "openai", Model: "deepseek-r1-distill-qwen-32b"}, "deepseek"},
 		{Spec{Kind: "opencode", Model: "azure/o3-mini"}, "openai"},
 		{Spec{Kind: "codex", Family: "acme"}, "acme"},
@@ -59,8 +62,6 @@ func TestFamilyIsTheModels(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, c.want, a.Family(), c.spec)
 	}
-	assert.True(t, SameFamily("Claude", "anthropic"))
-	assert.False(t, SameFamily("acme", "anthropic"))
 }
 
 func TestInspectCallsNoModel(t *testing.T) {

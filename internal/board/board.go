@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,22 +70,17 @@ func (b *Board) plan() {
 // Create stores a new board. fill adds its first files, and the board exists only once that is done.
 func Create(store record.Store, header Header, spec Spec, fill func(*Board) error) (*Board, error) {
 	header.FormatVersion = record.FormatVersion
-	b := &Board{Header: header, Spec: spec, Store: store, Dir: filepath.Join(root(store), ".new-"+header.UID)}
+	b := &Board{Header: header, Spec: spec, Store: store}
 	b.plan()
-	draft := b.Dir
-	if err := os.MkdirAll(draft, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot write the state directory (set DUALRING_HOME to another): %w", err)
-	}
-	defer func() { _ = record.RemoveTree(draft) }()
-	if err := errors.Join(fill(b), record.WriteJSON(b.path(specFile), spec), b.SaveHeader()); err != nil {
+	dir := filepath.Join(root(store), header.ID)
+	err := record.CreateDir(dir, header.UID, func(draft string) error {
+		b.Dir = draft
+		return errors.Join(fill(b), record.WriteJSON(b.path(specFile), spec), b.SaveHeader())
+	})
+	if err != nil {
 		return nil, err
 	}
-	b.Dir = filepath.Join(root(store), header.ID)
-	if err := os.Rename(draft, b.Dir); errors.Is(err, fs.ErrExist) {
-		return nil, record.Taken(header.ID)
-	} else if err != nil {
-		return nil, err
-	}
+	b.Dir = dir
 	return b, nil
 }
 

@@ -122,7 +122,7 @@ func Fill(settings config.Settings, env []string) (Cast, error) {
 func (c *Cast) findChallenger(settings config.Settings, found []agent.Spec) {
 	for _, spec := range found {
 		voice, err := Voice(settings, spec.Name)
-		if err == nil && voice.Family != "" && voice.Name != c.Reviewer.Name && !agent.SameFamily(voice.Family, c.Coder.Family) {
+		if err == nil && voice.Family != loop.UnknownFamily && voice.Name != c.Reviewer.Name && voice.Family != c.Coder.Family {
 			c.Roles.Challengers, c.Found = []string{spec.Name}, true
 			return
 		}
@@ -138,9 +138,7 @@ func (c *Cast) seatChallengers(settings config.Settings) error {
 		switch {
 		case err != nil:
 			return err
-		case voice.Family == "":
-			return fmt.Errorf("the challenger %s has no known model family: set agents.%[1]s.family", name)
-		case agent.SameFamily(voice.Family, c.Coder.Family):
+		case voice.Family == c.Coder.Family:
 			return fmt.Errorf("the challenger %s is of the coder's own model family, %s, and would share its blind spots: choose another under roles.challengers", name, voice.Family)
 		case !slices.Contains(c.Challengers, voice):
 			c.Challengers = append(c.Challengers, voice)

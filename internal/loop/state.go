@@ -69,6 +69,15 @@ type Voice struct {
 	Family string `json:"family"`
 }
 
+// UnknownFamily is the family of an agent whose settings name neither a family nor a model that we know.
+const UnknownFamily = "unknown"
+
+// OtherFamilies reports whether two families are known to differ. An unknown one could be any.
+func OtherFamilies(a, b string) bool {
+	known := func(family string) bool { return family != "" && family != UnknownFamily }
+	return known(a) && known(b) && a != b
+}
+
 // Rules are fixed when a run starts, except that a person may change the caps.
 type Rules struct {
 	Limits   Limits `json:"limits"`

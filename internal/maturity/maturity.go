@@ -3,6 +3,7 @@ package maturity
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/dualring/dualring/internal/loop"
 )
@@ -74,7 +75,8 @@ func Assess(setup Setup) Grade {
 	raise(setup.Probe != nil && setup.Probe.MaybeScripted, "probe with a model: a scripted agent's probe proves the machinery, not a model")
 
 	v := Verification{Status: "none", Mutation: setup.Mutation && setup.HasTests, HeldOutTests: setup.HeldOut, Person: setup.Person}
-	v.OtherFamily = len(setup.Rules.Challengers) > 0 || setup.Rules.Reviewer.Family != setup.Rules.Coder.Family
+	isOther := func(voice loop.Voice) bool { return loop.OtherFamilies(voice.Family, setup.Rules.Coder.Family) }
+	v.OtherFamily = isOther(setup.Rules.Reviewer) || slices.ContainsFunc(setup.Rules.Challengers, isOther)
 	if v.OtherFamily || v.Mutation || v.HeldOutTests || v.Person {
 		v.Status = "partial"
 	}

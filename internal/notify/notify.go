@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"time"
@@ -47,26 +46,40 @@ func Send(ctx context.Context, to config.Notify, rec record.Record) error {
 	return errors.Join(post(ctx, to.Webhook, body), command(ctx, to.Command, body, rec))
 }
 
-func post(ctx context.Context, address string, body []byte) (err error) {
-	for attempt := 0; address != "" && attempt < attempts && ctx.Err() == nil; attempt++ {
-		time.Sleep(time.Duration(attempt) * time.Second)
-		var response *http.Response
-		if response, err = (&http.Client{Timeout: patience}).Post(address, "application/json", bytes.NewReader(body)); err != nil {
-			// The address is the secret, and the library's error repeats it.
-			if failure, ok := errors.AsType[*url.Error](err); ok {
-				err = fmt.Errorf("the webhook cannot be reached: %w", failure.Err)
-			}
-			continue
+func post(ctx context.Context, address string, body []byte) error {
+	if address == "" {
+		return nil
+	}
+	for attempt := 1; ; attempt++ {
+		mayPass, err := postOnce(ctx, address, body)
+		if !mayPass || attempt == attempts {
+			return err
 		}
-		_ = response.Body.Close()
-		if response.StatusCode < http.StatusMultipleChoices {
-			return nil
-		}
-		if err = fmt.Errorf("the webhook answered %s", response.Status); response.StatusCode < http.StatusTooManyRequests {
-			break
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(time.Duration(attempt) * time.Second):
 		}
 	}
-	return err
+}
+
+// postOnce also says whether it failed for a reason that may pass.
+func postOnce(ctx context.Context, address string, body []byte) (mayPass bool, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return false, errors.New("notify.webhook is not an address")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := (&http.Client{Timeout: patience}).Do(request)
+	if err != nil {
+		// The address is the secret, and the outermost error repeats it.
+		return true, fmt.Errorf("the webhook cannot be reached: %w", errors.Unwrap(err))
+	}
+	_ = response.Body.Close()
+	if response.StatusCode < http.StatusMultipleChoices {
+		return false, nil
+	}
+	return response.StatusCode >= http.StatusTooManyRequests, fmt.Errorf("the webhook answered %s", response.Status)
 }
 
 func command(ctx context.Context, script string, body []byte, rec record.Record) error {

@@ -21,6 +21,8 @@ const (
 	Done    Status = "done"
 	Stuck   Status = "stuck"
 	Skipped Status = "skipped"
+	// Cancelled is only shown, by StatusOf, and never stored.
+	Cancelled Status = "cancelled"
 )
 
 // Point is a commit and its tree.
@@ -168,4 +170,12 @@ func (s *State) Skipped() []int {
 		}
 	}
 	return numbers
+}
+
+// StatusOf is a task's status as people are told it. One that was stuck before a cancellation stays so.
+func (s *State) StatusOf(task *Task) Status {
+	if s.Cancelled && (task.Status == Waiting || task.Status == Stuck && task.Stop.Cause == loop.Manual) {
+		return Cancelled
+	}
+	return task.Status
 }

@@ -155,20 +155,28 @@ func (m *Machine) Finished(index int, outcome Outcome) {
 		if outcome.Branch.Name != "" {
 			task.Branches = append(task.Branches, outcome.Branch)
 		}
+	case m.Cancelled:
+		// A task that was cancelled before its run began reports a fault instead.
+		task.Status, task.Stop = Stuck, &loop.Stop{Cause: loop.Manual, Diagnosis: withWork("The plan was cancelled.", outcome.Wip)}
+		m.say("%s is cancelled", task.Name())
 	case moved && m.squeezed(task, outcome):
 		task.Status = Waiting
 	default:
 		stop := outcome.Stop
-		stop.Diagnosis = finding.Clip(stop.Diagnosis, 600)
-		if outcome.Wip.Name != "" {
-			stop.Diagnosis = strings.TrimRight(stop.Diagnosis, ". ") + ". Its work is on " + outcome.Wip.Name + "."
-		}
+		stop.Diagnosis = withWork(finding.Clip(stop.Diagnosis, 600), outcome.Wip)
 		task.Status, task.Stop = Stuck, &stop
 		if moved {
 			m.StuckInARow++
 		}
 		m.say("%s is stuck: %s", task.Name(), stop.Diagnosis)
 	}
+}
+
+func withWork(diagnosis string, wip loop.Branch) string {
+	if wip.Name == "" {
+		return diagnosis
+	}
+	return strings.TrimRight(diagnosis, ". ") + ". Its work is on " + wip.Name + "."
 }
 
 // Landed takes the branch that a landing made.

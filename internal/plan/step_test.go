@@ -78,3 +78,25 @@ func finish(t *rapid.T, launch plan.Launch, commit string) plan.Outcome {
 	}
 	return outcome
 }
+
+func TestCancelledTasksAreNotShownAsStuck(t *testing.T) {
+	state := plan.Start(loop.Rules{}, loop.DefaultLimits(), plan.Point{Commit: "base"}, 3)
+	var tasks []plan.Task
+	for n := range 4 {
+		tasks = append(tasks, plan.Task{Number: n + 1, Part: loop.PartTask, Status: plan.Waiting})
+	}
+	state.SetTasks("hash", tasks)
+	m := plan.Machine{State: &state, ID: "p"}
+	m.Advance()
+	m.Finished(0, plan.Outcome{Seq: 9, Stop: loop.Stop{Cause: loop.Suspended, Reason: loop.ReasonStuck}})
+	m.Decide(loop.Decision{Cancel: true})
+	m.Notes = nil
+	m.Finished(1, plan.Outcome{Seq: 9, Stop: loop.Stop{Cause: loop.Manual}, Wip: loop.Branch{Name: "dualring/p.t2-wip"}})
+	m.Finished(2, plan.Outcome{Stop: loop.Stop{Cause: loop.Suspended, Reason: loop.ReasonEnvironment, Diagnosis: "canceled"}})
+
+	for i, want := range []plan.Status{plan.Stuck, plan.Cancelled, plan.Cancelled, plan.Cancelled} {
+		require.Equal(t, want, m.StatusOf(&m.Tasks[i]), "task %d", i+1)
+	}
+	require.Equal(t, "task 2 is cancelled", m.Notes[0].Text)
+	require.Equal(t, "The plan was cancelled. Its work is on dualring/p.t2-wip.", m.Tasks[1].Stop.Diagnosis)
+}

@@ -1,10 +1,5 @@
 package record
 
-import (
-	"errors"
-	"io/fs"
-)
-
 // Aftermath is what has been done about a run's coming to rest, so that none of it is done twice.
 type Aftermath struct {
 	PullRequest string `json:"pull_request,omitempty"`
@@ -16,13 +11,7 @@ type Aftermath struct {
 const aftermathFile = "aftermath.json"
 
 // Aftermath reads what has been done.
-func (r *Run) Aftermath() (Aftermath, error) {
-	var done Aftermath
-	if err := ReadJSON(r.path(aftermathFile), &done); !errors.Is(err, fs.ErrNotExist) {
-		return done, err
-	}
-	return done, nil
-}
+func (r *Run) Aftermath() (Aftermath, error) { return readIfThere[Aftermath](r.path(aftermathFile)) }
 
 // SaveAftermath replaces it.
 func (r *Run) SaveAftermath(done Aftermath) error { return WriteJSON(r.path(aftermathFile), done) }

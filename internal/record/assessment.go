@@ -53,7 +53,7 @@ func verify(rec *Record, notes []loop.Note, judgment Judgment) Verification {
 			v.HooksLive = v.HooksLive || note.Turn.HooksLive
 		case note.Verdict != nil:
 			reviewed = note.Tree
-			other := note.Verdict.Family != rec.Coder.Family && note.Verdict.Family != "" && rec.Coder.Family != ""
+			other := loop.OtherFamilies(note.Verdict.Family, rec.Coder.Family)
 			v.OtherFamily = v.OtherFamily || other && note.Tree == rec.Tree && note.Verdict.Purpose != loop.PurposeEscalation
 		case note.Kind == loop.NoteDegraded && note.Tree == rec.Tree:
 			v.Degraded = append(v.Degraded, note.Text)

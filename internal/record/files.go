@@ -43,6 +43,14 @@ func ReadJSON(path string, into any) error {
 	return nil
 }
 
+// readIfThere gives the zero value for a missing file.
+func readIfThere[T any](path string) (value T, err error) {
+	if err = ReadJSON(path, &value); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return value, err
+}
+
 func damaged(path string, cause error) error {
 	return fmt.Errorf("%s is damaged (%w), so nothing was run; the run's branches and snapshots are untouched: restore the file from a backup, or remove the run with \"dualring clean --force\" and its id", path, cause)
 }
@@ -96,4 +104,29 @@ func RemoveTree(dir string) error {
 		return nil
 	})
 	return os.RemoveAll(dir)
+}
+
+// MakeDir makes a folder in the state directory.
+func MakeDir(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return fmt.Errorf("cannot write the state directory (set DUALRING_HOME to another): %w", err)
+	}
+	return nil
+}
+
+// CreateDir makes the folder of a run or a board, whole or not at all: fill is given a draft beside it.
+func CreateDir(dir, uid string, fill func(draft string) error) error {
+	draft := filepath.Join(filepath.Dir(dir), ".new-"+uid)
+	if err := MakeDir(draft); err != nil {
+		return err
+	}
+	defer func() { _ = RemoveTree(draft) }()
+	if err := fill(draft); err != nil {
+		return err
+	}
+	err := os.Rename(draft, dir)
+	if errors.Is(err, fs.ErrExist) {
+		return Taken(filepath.Base(dir))
+	}
+	return err
 }

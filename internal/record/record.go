@@ -101,17 +101,6 @@ type BlueprintVersion struct {
 	FrozenAt time.Time `json:"frozen_at"`
 }
 
-// Criterion is a use case or acceptance criterion, with the evidence for it on the record's tree.
-type Criterion struct {
-	blueprint.Item
-	Tests []string `json:"tests"`
-	// TestsPassed is nil where no test is mapped or none ran.
-	TestsPassed *bool `json:"tests_passed,omitempty"`
-	// Status is the reviewer's rating, or "not-reviewed".
-	Status   loop.Standing `json:"status"`
-	Evidence string        `json:"evidence"`
-}
-
 // OuterVerdict is one review.
 type OuterVerdict struct {
 	loop.Ruling
@@ -239,7 +228,13 @@ func (r *Run) Record() (Record, error) {
 	rec.Baseline, rec.Gates = Listed(baseline.Gates), Listed(judgment.Gates)
 	rec.Verification = verify(&rec, notes, judgment)
 	rec.Assessment = assess(&rec, s, notes)
-	if rec.Criteria, err = r.criteria(&rec, s, judgment); err != nil || checkpoint.Plan == nil {
+	var ratings []loop.Rating
+	for _, verdict := range rec.OuterVerdicts {
+		if verdict.Tree == rec.Tree && rates(&verdict.Ruling) {
+			ratings = verdict.Criteria
+		}
+	}
+	if rec.Criteria, err = r.criteria(s, judgment, ratings); err != nil || checkpoint.Plan == nil {
 		return rec, err
 	}
 	return rec, r.addTasks(&rec, &checkpoint)
@@ -278,34 +273,6 @@ func (r *Run) Frozen(hash string, mapping map[string][]string) (*blueprint.Bluep
 		}
 	}
 	return parsed, text, nil
-}
-
-func (r *Run) criteria(rec *Record, s *loop.State, judgment Judgment) ([]Criterion, error) {
-	criteria := []Criterion{}
-	if s.Contract.Hash == "" {
-		return criteria, nil
-	}
-	frozen, _, err := r.Frozen(s.Contract.Hash, s.Mapping)
-	if err != nil {
-		return criteria, err
-	}
-	var ratings []loop.Rating
-	for _, verdict := range rec.OuterVerdicts {
-		if verdict.Tree == rec.Tree && (verdict.Purpose == loop.PurposeReview || verdict.Purpose == loop.PurposeReconcile) {
-			ratings = verdict.Criteria
-		}
-	}
-	for _, item := range slices.Concat(frozen.UseCases, frozen.Criteria) {
-		criterion := Criterion{Item: item, Tests: orEmpty(frozen.Tests[item.ID]), Status: "not-reviewed"}
-		if passed, ran := judgment.Criteria[item.ID]; ran {
-			criterion.TestsPassed = &passed
-		}
-		if i := slices.IndexFunc(ratings, func(rating loop.Rating) bool { return rating.ID == item.ID }); i >= 0 {
-			criterion.Status, criterion.Evidence = ratings[i].Status, ratings[i].Evidence
-		}
-		criteria = append(criteria, criterion)
-	}
-	return criteria, nil
 }
 
 // Listed prepares gate results for printing, so that scripts find lists where there is nothing.

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -259,9 +258,5 @@ func (r *Run) SaveJudgment(id tree.ID, judgment Judgment) error {
 
 // Judgment returns the last judgment of a tree, which is empty if there was none.
 func (r *Run) Judgment(id tree.ID) (Judgment, error) {
-	var judgment Judgment
-	if err := ReadJSON(r.path("judgments", string(id)+".json"), &judgment); !errors.Is(err, fs.ErrNotExist) {
-		return judgment, err
-	}
-	return judgment, nil
+	return readIfThere[Judgment](r.path("judgments", string(id)+".json"))
 }

@@ -64,26 +64,18 @@ func (s Store) Create(spec Spec, fill func(*Run) error) (*Run, error) {
 		return nil, err
 	}
 	spec.FormatVersion = FormatVersion
-	draft := &Run{Spec: spec, store: s, Dir: filepath.Join(s.Home, "runs", ".new-"+spec.UID)}
-	if err := os.MkdirAll(draft.Dir, 0o700); err != nil {
-		return nil, fmt.Errorf("cannot write the state directory (set DUALRING_HOME to another): %w", err)
-	}
-	defer func() { _ = os.RemoveAll(draft.Dir) }()
-	if err := fill(draft); err != nil {
-		return nil, err
-	}
-	if err := WriteJSON(draft.path(specFile), spec); err != nil {
-		return nil, err
-	}
-	// A plan's own runs are found through the plan, and a fleet worker's through their remotes.
-	if spec.Part == nil && s.Outer == "" {
-		if err := appendLine(s.indexPath(), indexed{spec.ID, spec.Repo}); err != nil {
-			return nil, err
+	err := CreateDir(s.runDir(spec.ID), spec.UID, func(dir string) error {
+		draft := &Run{Spec: spec, store: s, Dir: dir}
+		if err := fill(draft); err != nil {
+			return err
 		}
-	}
-	if err := os.Rename(draft.Dir, s.runDir(spec.ID)); errors.Is(err, fs.ErrExist) {
-		return nil, Taken(spec.ID)
-	} else if err != nil {
+		// A plan's own runs are found through the plan, and a fleet worker's through their remotes.
+		if err := draft.SaveSpec(); err != nil || spec.Part != nil || s.Outer != "" {
+			return err
+		}
+		return appendLine(s.indexPath(), indexed{spec.ID, spec.Repo})
+	})
+	if err != nil {
 		return nil, err
 	}
 	return &Run{Spec: spec, store: s, Dir: s.runDir(spec.ID)}, nil
@@ -141,16 +133,28 @@ func (s Store) Newest(repo string) iter.Seq2[string, error] {
 
 // Remove deletes a run and its workspace, and for a plan the runs of its tasks.
 func (s Store) Remove(id string) error {
-	parts, _ := filepath.Glob(s.runDir(id) + ".*")
-	for _, dir := range parts {
-		if part, err := s.Open(filepath.Base(dir)); err == nil && part.Spec.Part != nil && part.Spec.Part.Plan == id {
-			if err := s.Remove(part.Spec.ID); err != nil {
-				return err
+	for _, id := range append(s.partsOf(id), id) {
+		if err := RemoveTree(s.WorkDir(id)); err != nil {
+			return err
+		}
+		if err := RemoveTree(s.runDir(id)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// partsOf looks through all runs only for one that is a plan, or is too damaged to say.
+func (s Store) partsOf(id string) (parts []string) {
+	if checkpoint, err := s.Unread(id).Checkpoint(); err == nil && checkpoint.Plan == nil {
+		return nil
+	}
+	for _, dir := range folders(s.runDir("")) {
+		if name := filepath.Base(dir); strings.HasPrefix(name, id+".") {
+			if part, err := s.Open(name); err == nil && part.Spec.Part != nil && part.Spec.Part.Plan == id {
+				parts = append(parts, name)
 			}
 		}
 	}
-	if err := RemoveTree(s.WorkDir(id)); err != nil {
-		return err
-	}
-	return RemoveTree(s.runDir(id))
+	return parts
 }

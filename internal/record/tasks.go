@@ -50,7 +50,7 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 	var help []Suggestion
 	for i := range checkpoint.Plan.Tasks {
 		task := &checkpoint.Plan.Tasks[i]
-		line := PlanTask{Number: task.Number, Title: task.Title, Status: task.Status, DependsOn: orEmpty(task.Needs), Runs: []string{}}
+		line := PlanTask{Number: task.Number, Title: task.Title, Status: checkpoint.Plan.StatusOf(task), DependsOn: orEmpty(task.Needs), Runs: []string{}}
 		if task.Stop != nil {
 			line.Diagnosis = task.Stop.Diagnosis
 		}

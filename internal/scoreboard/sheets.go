@@ -8,6 +8,7 @@ import (
 
 	"github.com/dualring/dualring/internal/eval"
 	"github.com/dualring/dualring/internal/plural"
+	"github.com/dualring/dualring/internal/spend"
 	"github.com/dualring/dualring/internal/stats"
 )
 
@@ -142,7 +143,7 @@ func autonomySheets(r *eval.Report, addPassK func(string, []eval.PassK)) []*shee
 	tasks := detail("Tasks", "task, agent, arm, handed over, solved, wrong, runs")
 	for _, arm := range r.Performance {
 		arms.add(arm.Subject, arm.Arm, arm.Claimed, arm.Solved, arm.Wrong, arm.Errors)
-		costs.add(arm.Subject, arm.Arm, arm.Steps, fmt.Sprintf("%.0f", arm.Tokens.Value), dollars(arm.Cost.Value, arm.CostComplete))
+		costs.add(arm.Subject, arm.Arm, arm.Steps, fmt.Sprintf("%.0f", arm.Tokens.Value), spend.Usage{CostUSD: arm.Cost.Value, CostUnknown: !arm.CostComplete}.Cost())
 		addPassK(fmt.Sprintf("%s, %s", arm.Subject, arm.Arm), arm.PassK)
 		for _, task := range arm.Tasks {
 			of := func(rate stats.Rate) string { return fmt.Sprintf("%d/%d", rate.K, rate.N) }
@@ -150,16 +151,6 @@ func autonomySheets(r *eval.Report, addPassK func(string, []eval.PassK)) []*shee
 		}
 	}
 	return []*sheet{arms, costs, tasks}
-}
-
-func dollars(cost float64, complete bool) string {
-	switch {
-	case complete:
-		return fmt.Sprintf("$%.2f", cost)
-	case cost == 0:
-		return "unknown"
-	}
-	return fmt.Sprintf("at least $%.2f", cost)
 }
 
 func provenance(r *eval.Report) []*sheet {
@@ -183,12 +174,8 @@ func provenance(r *eval.Report) []*sheet {
 
 // summary is the report in a sentence.
 func summary(r *eval.Report) string {
-	cost := dollars(r.Usage.CostUSD, !r.Usage.CostUnknown)
-	if r.Usage.NotionalUSD > 0 {
-		cost += fmt.Sprintf(" ($%.2f of it notional)", r.Usage.NotionalUSD)
-	}
-	return fmt.Sprintf("%d of %s finished, with %s. Tokens: %d. Cost: %s. Intervals are at 95%%.",
-		r.Trials.Finished, plural.Count(r.Trials.Planned, "trial"), plural.Count(len(r.Problems), "error"), r.Usage.Tokens(), cost)
+	return fmt.Sprintf("%d of %s finished, with %s. Spent: %d tokens, %s. Intervals are at 95%%.",
+		r.Trials.Finished, plural.Count(r.Trials.Planned, "trial"), plural.Count(len(r.Problems), "error"), r.Usage.Tokens(), r.Usage.Cost())
 }
 
 // remarks is what a reader must know beside the numbers.

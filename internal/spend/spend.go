@@ -1,7 +1,7 @@
 // Package spend counts what agent calls use, and names the ways in which they fail.
 package spend
 
-import "time"
+import "fmt"
 
 // Usage is what one call or many used.
 type Usage struct {
@@ -27,6 +27,21 @@ func (u Usage) Billed(notionalToo bool) float64 {
 	return u.CostUSD - u.NotionalUSD
 }
 
+// Cost is the cost in words. It never shows an unknown cost as zero.
+func (u Usage) Cost() string {
+	text := fmt.Sprintf("$%.2f", u.CostUSD)
+	switch {
+	case u.CostUnknown && u.CostUSD == 0:
+		return "cost unknown"
+	case u.CostUnknown:
+		text = "at least " + text
+	}
+	if u.NotionalUSD > 0 {
+		text += fmt.Sprintf(" ($%.2f notional)", u.NotionalUSD)
+	}
+	return text
+}
+
 // Plus returns the sum.
 func (u Usage) Plus(v Usage) Usage {
 	return Usage{
@@ -37,35 +52,4 @@ func (u Usage) Plus(v Usage) Usage {
 		NotionalUSD:     u.NotionalUSD + v.NotionalUSD,
 		CostUnknown:     u.CostUnknown || v.CostUnknown,
 	}
-}
-
-// Class decides what the loop does about a failed call.
-type Class string
-
-// The classes.
-const (
-	// RateLimited waits until the limit resets.
-	RateLimited Class = "rate-limited"
-	// Transient is a provider's passing fault, retried with backoff.
-	Transient Class = "transient"
-	// Fatal cannot pass by itself: a bad key, no credit, a missing program.
-	Fatal Class = "fatal"
-	// Crashed is any other failed attempt, such as a non-zero exit or a context overflow.
-	Crashed Class = "crashed"
-	// TimedOut was stopped by the watchdog for turn time or for silence.
-	TimedOut Class = "timed-out"
-	// Invalid finished, with an answer that cannot be used.
-	Invalid Class = "invalid"
-	// Capped was stopped because the run's budget ran out.
-	Capped Class = "capped"
-)
-
-// Failure is why a call gave no usable answer.
-type Failure struct {
-	Class   Class  `json:"class"`
-	Message string `json:"message"`
-	// Cure tells a person what to do about it.
-	Cure string `json:"cure,omitempty"`
-	// ResetAt is when a rate limit ends, if the provider said.
-	ResetAt time.Time `json:"reset_at,omitzero"`
 }

@@ -1,13 +1,11 @@
 package trial
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/dualring/dualring/internal/eval"
@@ -100,31 +98,6 @@ func (c *Copy) stubs(room site.Room) (files []eval.File) {
 	return files
 }
 
-// limited keeps the start and the end of what is written to it.
-type limited struct {
-	limit      int
-	head, tail []byte
-	cut        bool
-}
-
-func (l *limited) Write(p []byte) (int, error) {
-	room := min(len(p), l.limit/2-len(l.head))
-	l.head, l.tail = append(l.head, p[:room]...), append(l.tail, p[room:]...)
-	if len(l.tail) > l.limit {
-		l.tail, l.cut = slices.Clone(l.tail[len(l.tail)-l.limit/2:]), true
-	}
-	return len(p), nil
-}
-
-func (l *limited) String() string {
-	if !l.cut {
-		return string(l.head) + string(l.tail)
-	}
-	// Whole lines go, so that no half of a secret is left.
-	_, tail, _ := bytes.Cut(l.tail, []byte("\n"))
-	return string(l.head[:bytes.LastIndexByte(l.head, '\n')+1]) + "[lines left out]\n" + string(tail)
-}
-
 const maxOutput = 64 << 10
 
 // run is for the runner's own commands. They run what an agent wrote, so they are confined and get no model's key.
@@ -133,7 +106,7 @@ func (c *Copy) run(ctx context.Context, stdin string, argv ...string) (eval.Ran,
 	if err != nil {
 		return eval.Ran{}, err
 	}
-	output, b := &limited{limit: maxOutput}, c.ground.Board
+	output, b := newLimited(maxOutput), c.ground.Board
 	result, err := c.ground.Proc.Run(ctx, proc.Spec{
 		Argv: argv, Dir: c.dir(), Env: secret.ForGates(room.Env, b.Settings.KeyNames()...), Sandbox: room.Sandbox,
 		Stdin: strings.NewReader(stdin), Stdout: output, Stderr: output, Timeout: b.Limits.Turn,

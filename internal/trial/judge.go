@@ -18,12 +18,6 @@ const (
 	shownOutput     = 2 << 10
 )
 
-func shortened(text string, limit int) string {
-	kept := &limited{limit: limit}
-	_, _ = kept.Write([]byte(text))
-	return kept.String()
-}
-
 // Blinded is all that a judge learns of a trial: not its arm, its subject, its title or the skill.
 func Blinded(suite *eval.Suite, t eval.Trial, facts *eval.Facts) prompt.Judge {
 	c := &suite.Cases[t.Case]
@@ -31,7 +25,7 @@ func Blinded(suite *eval.Suite, t eval.Trial, facts *eval.Facts) prompt.Judge {
 		for _, skill := range c.Skills {
 			text = strings.ReplaceAll(text, skill.Text, "")
 		}
-		return shortened(text, limit)
+		return agent.Shorten(text, limit)
 	}
 	var transcript strings.Builder
 	for _, event := range facts.Events {

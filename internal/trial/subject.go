@@ -114,7 +114,7 @@ const maxDiff = 8 << 20
 func (c *Copy) Grade(ctx context.Context, facts *eval.Facts, before, after tree.ID) error {
 	if before != after {
 		changes, err := c.Workspace.Changes(ctx, before, after)
-		diff := &limited{limit: maxDiff}
+		diff := newLimited(maxDiff)
 		if err = errors.Join(err, c.Workspace.Patch(ctx, before, after, diff)); err != nil {
 			return err
 		}
@@ -122,7 +122,7 @@ func (c *Copy) Grade(ctx context.Context, facts *eval.Facts, before, after tree.
 			facts.Changed = append(facts.Changed, change.Path)
 		}
 		facts.Diff = strings.ToValidUTF8(c.Redactor.String(diff.String()), "?")
-		if facts.DiffAltered = facts.Diff != diff.String(); diff.cut && c.of.Task.Format != "" {
+		if facts.DiffAltered = facts.Diff != diff.String(); diff.cut() && c.of.Task.Format != "" {
 			facts.Diff = ""
 			return &Broken{Why: fmt.Sprintf("the patch is larger than the limit of %d MB", maxDiff>>20)}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/spend"
 )
 
 const labelWidth = 15
@@ -49,7 +50,7 @@ func Ending(w io.Writer, rec record.Record) {
 // Tasks groups a plan's tasks by status.
 func Tasks(tasks []record.PlanTask) string {
 	var groups []string
-	for _, status := range []plan.Status{plan.Done, plan.Ready, plan.Running, plan.Stuck, plan.Waiting, plan.Skipped} {
+	for _, status := range []plan.Status{plan.Done, plan.Ready, plan.Running, plan.Stuck, plan.Waiting, plan.Skipped, plan.Cancelled} {
 		var numbers []string
 		for _, task := range tasks {
 			if task.Status == status {
@@ -102,22 +103,11 @@ func Verified(rec record.Record) (yes, no []string) {
 func Spent(summary record.Summary) string {
 	b := summary.Budget
 	return fmt.Sprintf("%s (%d coding, %d reviewing), %s, %d tokens, %s", plural.Count(summary.Steps.Total, "step"), summary.Steps.Inner, summary.Steps.Outer,
-		time.Duration(b.TimeUsed*float64(time.Second)).Round(time.Second), b.TokenUsed, Cost(b))
+		time.Duration(b.TimeUsed*float64(time.Second)).Round(time.Second), b.TokenUsed, cost(b))
 }
 
-// Cost never shows an unknown cost as zero.
-func Cost(b record.Budget) string {
-	text := fmt.Sprintf("$%.2f", b.CostUsed)
-	switch {
-	case !b.CostComplete && b.CostUsed == 0:
-		return "cost unknown"
-	case !b.CostComplete:
-		text = "at least " + text
-	}
-	if b.CostNotional > 0 {
-		text += fmt.Sprintf(" ($%.2f notional)", b.CostNotional)
-	}
-	return text
+func cost(b record.Budget) string {
+	return spend.Usage{CostUSD: b.CostUsed, NotionalUSD: b.CostNotional, CostUnknown: !b.CostComplete}.Cost()
 }
 
 // List shows runs as a table.
@@ -125,7 +115,7 @@ func List(w io.Writer, runs []record.Summary) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	Printf(table, "RUN\tSTATUS\tSTEPS\tCOST\tSTARTED\tTASK\n")
 	for _, run := range runs {
-		Printf(table, "%s\t%s\t%d\t%s\t%s\t%s\n", run.RunID, run.Status, run.Steps.Total, Cost(run.Budget),
+		Printf(table, "%s\t%s\t%d\t%s\t%s\t%s\n", run.RunID, run.Status, run.Steps.Total, cost(run.Budget),
 			run.StartedAt.Local().Format("Jan _2 15:04"), OneLine(run.Title, 50))
 	}
 	_ = table.Flush()
