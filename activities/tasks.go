@@ -113,7 +113,10 @@ func copyBlueprint(from, to *record.Run, hash string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return cmp.Or(err, record.WriteFile(to.DesignPath(hash), design))
+	if err != nil {
+		return err
+	}
+	return record.WriteFile(to.DesignPath(hash), design)
 }
 
 // ReadSplitInput names the plan that a split's run wrote.

@@ -1,8 +1,6 @@
 package starter
 
 import (
-	"time"
-
 	"github.com/spf13/pflag"
 
 	"github.com/dualring/dualring/config"
@@ -11,19 +9,16 @@ import (
 
 // capFlags are the --max-… flags, which win over every setting.
 type capFlags struct {
-	flags  *pflag.FlagSet
-	steps  int
-	time   time.Duration
-	cost   float64
-	tokens int64
+	flags *pflag.FlagSet
+	loop.Caps
 }
 
 func (c *capFlags) register(f *pflag.FlagSet) {
 	c.flags = f
-	f.IntVar(&c.steps, "max-steps", 0, "cap on coder turns and reviews")
-	f.DurationVar(&c.time, "max-time", 0, "cap on working time, such as 90m")
-	f.Float64Var(&c.cost, "max-cost", 0, "cap on cost, in US dollars")
-	f.Int64Var(&c.tokens, "max-tokens", 0, "cap on tokens, without cache reads")
+	f.IntVar(&c.Steps, "max-steps", 0, "cap on coder turns and reviews")
+	f.DurationVar(&c.Time, "max-time", 0, "cap on working time, such as 90m")
+	f.Float64Var(&c.Cost, "max-cost", 0, "cap on cost, in US dollars")
+	f.Int64Var(&c.Tokens, "max-tokens", 0, "cap on tokens, without cache reads")
 }
 
 // apply sets the caps that were given, and reports whether there were any.
@@ -34,10 +29,10 @@ func (c *capFlags) apply(limits *config.Limits) (changed bool) {
 			changed = true
 		}
 	}
-	set("max-steps", func() { limits.Steps = c.steps })
-	set("max-time", func() { limits.Time = c.time })
-	set("max-cost", func() { limits.Cost = &c.cost })
-	set("max-tokens", func() { limits.Tokens = c.tokens })
+	set("max-steps", func() { limits.Steps = c.Steps })
+	set("max-time", func() { limits.Time = c.Time })
+	set("max-cost", func() { limits.Cost = &c.Cost })
+	set("max-tokens", func() { limits.Tokens = c.Tokens })
 	return changed
 }
 
@@ -47,9 +42,5 @@ func (c *capFlags) over(limits loop.Limits) (*loop.Limits, error) {
 	if !c.apply(&given.Limits) {
 		return nil, nil
 	}
-	return new(c.asCaps().Over(limits)), given.Validate()
-}
-
-func (c *capFlags) asCaps() loop.Caps {
-	return loop.Caps{Steps: c.steps, Time: c.time, Cost: c.cost, Tokens: c.tokens}
+	return new(c.Over(limits)), given.Validate()
 }

@@ -80,14 +80,16 @@ func (a *app) clean(ctx context.Context, ids []string, o cleanOptions) error {
 		}
 		results = append(results, result)
 	}
+	verb := "would remove"
 	if !o.dryRun {
+		verb = "removed"
 		a.store.SweepScratch()
 		_ = record.RemoveTree(a.store.ScratchCaches())
 	}
 	return errors.Join(code, a.print(results, func(w io.Writer) {
 		for _, result := range results {
 			if result.Removed {
-				view.Printf(w, "%s %s\n", map[bool]string{false: "removed", true: "would remove"}[o.dryRun], result.RunID)
+				view.Printf(w, "%s %s\n", verb, result.RunID)
 			} else {
 				view.Printf(w, "kept %s: %s\n", result.RunID, result.Reason)
 			}
@@ -210,4 +212,33 @@ func (a *app) remove(run *record.Run) error {
 		}
 	}
 	return a.store.Remove(run.Spec.ID)
+}
+
+// cleanBoard removes a board that was named, with the runs that it made.
+func (a *app) cleanBoard(ctx context.Context, id string, o cleanOptions) error {
+	b, err := board.Open(a.store, id)
+	if err != nil && !o.force {
+		return err
+	} else if err != nil {
+		b = board.Unread(a.store, id)
+	}
+	unlock, err := b.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if b.Verdict == "" && !o.force {
+		return errors.New("it is unfinished: resume it first, or pass --force")
+	}
+	if o.dryRun {
+		return nil
+	}
+	for i := range b.Trials {
+		if run, err := a.store.Open(b.RunID(i)); err == nil {
+			if err := a.discard(ctx, run); err != nil {
+				return err
+			}
+		}
+	}
+	return b.Remove()
 }

@@ -23,6 +23,9 @@ func (a *app) diffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if !a.json && !isTerminal(a.Out) {
+			return a.writeDiff(ctx, run, id, a.Out)
+		}
 		var diff strings.Builder
 		if err := a.writeDiff(ctx, run, id, &diff); err != nil {
 			return err
@@ -31,12 +34,7 @@ func (a *app) diffCommand() *cobra.Command {
 			Tree tree.ID `json:"tree"`
 			Diff string  `json:"diff"`
 		}{id, diff.String()}
-		return a.print(result, func(w io.Writer) {
-			if isTerminal(a.Out) {
-				result.Diff = view.Inert(result.Diff)
-			}
-			_, _ = io.WriteString(w, result.Diff)
-		})
+		return a.print(result, func(w io.Writer) { view.Printf(w, "%s", result.Diff) })
 	})
 	cmd.Flags().IntVar(&step, "step", 0, "show the tree as it was at this step, even if it was rolled back")
 	return cmd

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -35,6 +34,13 @@ const (
 	// unhealthy parts keep a run from starting.
 	unhealthy health = "problem"
 )
+
+func healthyIf(allIsWell bool) health {
+	if allIsWell {
+		return healthy
+	}
+	return notable
+}
 
 type checkup struct {
 	Name   string `json:"name"`
@@ -101,7 +107,7 @@ func (a *app) doctor(ctx context.Context, explicit string, live bool) doctorRepo
 		r.note("repository", notable, "no gates were looked at: "+err.Error(), nil)
 	}
 	settings, notice, err := source.load(ctx)
-	if !r.note("settings", map[bool]health{true: healthy, false: notable}[notice == ""], cmp.Or(notice, "they load"), err) {
+	if !r.note("settings", healthyIf(notice == ""), cmp.Or(notice, "they load"), err) {
 		return r
 	}
 	if err := requireSandbox(settings); err != nil {
@@ -162,79 +168,6 @@ func (a *app) describeEngine(ctx context.Context) (string, error) {
 	return "embedded; it starts when a run needs it", err
 }
 
-// inScratchRepository opens a site on an empty repository, so that trials show an agent none of the user's code.
-func (a *app) inScratchRepository(ctx context.Context, settings config.Settings, use func(s *site.Site, origin string)) error {
-	dir, err := os.MkdirTemp(a.store.Home, "doctor-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = record.RemoveTree(dir) }()
-	if err := commitAll(ctx, dir, "Start"); err != nil {
-		return err
-	}
-	repo, err := workspace.Discover(ctx, dir)
-	if err != nil {
-		return err
-	}
-	settings.Copy = nil
-	return a.atHead(ctx, repo, settings, func(s *site.Site) error {
-		if err := s.Workspace.EnsureAgentDir(ctx); err != nil {
-			return err
-		}
-		use(s, repo.Root)
-		return nil
-	})
-}
-
-func (a *app) atHead(ctx context.Context, repo *workspace.Repo, settings config.Settings, use func(*site.Site) error) error {
-	head, err := repo.Resolve(ctx, "HEAD")
-	if err != nil {
-		return err
-	}
-	return a.withSite(ctx, record.Spec{Repo: repo.Root, Subdir: repo.Subdir, Base: head.ID, Settings: settings}, use)
-}
-
-func (a *app) tryOut(ctx context.Context, r *doctorReport, s *site.Site, origin string, settings config.Settings, live bool) {
-	if !settings.Sandbox.Enabled {
-		r.note("sandbox", notable, "off: agents and gates can read and write all that you can", nil)
-	} else if !r.note("sandbox", healthy, "tried: a child wrote its workspace, but could not write the checkout or read dualring's state",
-		trySandbox(ctx, s, origin)) {
-		return
-	}
-	if live {
-		a.callAgents(ctx, r, s, settings)
-	}
-}
-
-// trySandbox has a confined shell make three attempts on scratch files, of which only the first may succeed.
-func trySandbox(ctx context.Context, s *site.Site, origin string) error {
-	room, err := s.Room("doctor", s.Workspace.AgentDir(), true)
-	if err != nil {
-		return err
-	}
-	state := filepath.Join(filepath.Dir(room.Temp), "state-file")
-	if err := os.WriteFile(state, []byte("state\n"), 0o600); err != nil {
-		return err
-	}
-	const script = `(: >probe) && echo workspace; (: >"$1/probe") && echo checkout; (read -r line <"$2") && echo state`
-	var allowed bytes.Buffer
-	_, err = s.Proc().Run(ctx, proc.Spec{
-		Argv: []string{"/bin/sh", "-c", script, "sh", origin, state}, Dir: s.Workspace.AgentDir(), Env: room.Env, Sandbox: room.Sandbox, Stdout: &allowed,
-	})
-	if got := strings.Fields(allowed.String()); err == nil && strings.Join(got, " ") != "workspace" {
-		err = fmt.Errorf("a confined child should reach its workspace alone, and reached %q; check sandbox.read and sandbox.write in %s", got, config.UserFile())
-	}
-	return err
-}
-
-func (a *app) survey(ctx context.Context, repo *workspace.Repo, settings config.Settings) (survey gates.Survey, err error) {
-	err = a.atHead(ctx, repo, settings, func(s *site.Site) error {
-		survey, err = s.Gates.Survey(ctx)
-		return err
-	})
-	return survey, err
-}
-
 func (a *app) surveyGates(ctx context.Context, r *doctorReport, repo *workspace.Repo, settings config.Settings) {
 	survey, err := a.survey(ctx, repo, settings)
 	if err == nil {
@@ -243,51 +176,15 @@ func (a *app) surveyGates(ctx context.Context, r *doctorReport, repo *workspace.
 	r.note("gates", healthy, "every required gate has its tools", err)
 }
 
-// obstacles says why the gates could not turn green.
-func obstacles(survey gates.Survey) error {
-	var all []error
-	if survey.Hopeless != "" {
-		all = append(all, errors.New(survey.Hopeless))
-	}
-	for _, gate := range survey.Gates {
-		if gate.Required && gate.Outlook == lang.Gap {
-			all = append(all, fmt.Errorf("%s is required and cannot run: %s%s", gateTitle(gate), gate.Note, gates.SkipHint(gate.Gate)))
-		}
-	}
-	return errors.Join(all...)
-}
-
-func gateTitle(gate lang.Prospect) string {
-	if gate.Project == "." {
-		return gate.Gate
-	}
-	return gate.Gate + " in " + gate.Project
-}
-
 func showDoctor(w io.Writer, r doctorReport) {
 	for _, c := range r.Checks {
 		view.Printf(w, "%-8s %-11s %s\n", c.Status, c.Name, strings.ReplaceAll(c.Detail, "\n", "\n"+strings.Repeat(" ", 21)))
 	}
 	showAgents(w, r.Agents)
 	showSurvey(w, r.Survey)
-	view.Printf(w, "\n%s\n", map[bool]string{true: "Ready.", false: "Not ready: a run cannot start until each problem above is cured."}[r.Ready])
-}
-
-func showSurvey(w io.Writer, survey gates.Survey) {
-	if len(survey.Gates) == 0 {
-		return
-	}
-	view.Printf(w, "\nGates, at the last commit\n")
-	width := 0
-	for _, gate := range survey.Gates {
-		width = max(width, len(gateTitle(gate)))
-	}
-	words := map[lang.Outlook]string{lang.WillRun: "will run", lang.Gap: "gap", lang.Idle: "idle"}
-	for _, gate := range survey.Gates {
-		line := fmt.Sprintf("  %-8s %-*s  %s", words[gate.Outlook], width, gateTitle(gate), view.OneLine(gate.Note, 300))
-		view.Printf(w, "%s\n", strings.TrimRight(line, " "))
-	}
-	if commands := installCommands(survey); len(commands) > 0 {
-		view.Printf(w, "\nTo install what is missing\n  %s\n", strings.Join(commands, "\n  "))
+	if r.Ready {
+		view.Printf(w, "\nReady.\n")
+	} else {
+		view.Printf(w, "\nNot ready: a run cannot start until each problem above is cured.\n")
 	}
 }

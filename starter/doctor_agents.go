@@ -96,7 +96,7 @@ func (a *app) callAgents(ctx context.Context, r *doctorReport, s *site.Site, set
 			answered++
 		}
 	}
-	r.note("live", map[bool]health{true: healthy, false: notable}[answered == called], fmt.Sprintf("%d of %d answered", answered, called), r.leadProblems())
+	r.note("live", healthyIf(answered == called), fmt.Sprintf("%d of %d answered", answered, called), r.leadProblems())
 }
 
 func callOnce(ctx context.Context, s *site.Site, settings config.Settings, status agent.Status, folder string) (agent.Result, error) {

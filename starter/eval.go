@@ -1,17 +1,13 @@
 package starter
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"slices"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/dualring/dualring/internal/board"
 	"github.com/dualring/dualring/internal/record"
@@ -112,85 +108,6 @@ func (a *app) eval(ctx context.Context, o evalOptions) error {
 	return a.driveBoard(ctx, b, o, true)
 }
 
-// continueBoard takes up the board of that id only if it measures what was asked for now.
-func (a *app) continueBoard(ctx context.Context, d *boardDraft) error {
-	b, err := board.Open(a.store, d.id)
-	if err != nil {
-		return err
-	}
-	if !d.same(ctx, b) {
-		return fmt.Errorf("the board %s began with another suite, fixture, agent or flags: continue it as it was with \"dualring resume %[1]s\", or choose another --id", b.ID)
-	}
-	return a.driveBoard(ctx, b, d.evalOptions, false)
-}
-
-// resumeBoard continues a board as it began. Only its caps, its concurrency and its folder may change.
-func (a *app) resumeBoard(ctx context.Context, id string, o evalOptions) error {
-	b, err := board.Open(a.store, id)
-	if o.caps.flags != nil {
-		o.caps.flags.Visit(func(f *pflag.Flag) {
-			if err == nil && !slices.Contains([]string{"id", "jobs", "out", "json", "repo", "all", "max-steps", "max-time", "max-cost", "max-tokens"}, f.Name) {
-				err = fmt.Errorf("%s is an eval's board, which goes on as it began and takes no --%s", id, f.Name)
-			}
-		})
-	}
-	if err != nil {
-		return err
-	}
-	return a.driveBoard(ctx, b, o, false)
-}
-
-// resumeBoards continues, one after another, each unfinished board that nobody works on, and counts them.
-func (a app) resumeBoards(ctx context.Context, o resumeOptions) (resumed int, worst error) {
-	if a.json {
-		a.json, a.Out = false, a.Err // the one document is the runs'
-	}
-	for _, header := range board.List(a.store) {
-		if header.Verdict != "" || ctx.Err() != nil || board.Unread(a.store, header.ID).Files().Live() {
-			continue
-		}
-		if resumed++; o.detach {
-			a.say("Board %s cannot go on in the background: continue it with \"dualring resume %[1]s\".", header.ID)
-		} else if err := a.resumeBoard(ctx, header.ID, evalOptions{caps: o.caps}); errors.Is(err, exitFailed) {
-			worst = cmp.Or(worst, err)
-		} else if err != nil {
-			a.say("Board %s: %v", header.ID, err)
-			worst = exitUsage
-		}
-	}
-	return resumed, worst
-}
-
-// origin is where a command was run, which is how a bare resume finds its board.
-func (a *app) origin(ctx context.Context) string {
-	if root := a.repoRoot(ctx); root != "" {
-		return root
-	}
-	dir, _ := os.Getwd()
-	return dir
-}
-
-// boardToResume is the board that resume was given, or else this place's latest, if that is unfinished and no run is newer.
-func (a *app) boardToResume(ctx context.Context, args []string) (id string, found bool) {
-	if len(args) > 0 {
-		return args[0], board.Exists(a.store, args[0])
-	}
-	boards := board.List(a.store)
-	if len(boards) == 0 {
-		return "", false
-	}
-	origin := a.origin(ctx)
-	run, noRun := a.findStored(ctx, nil)
-	i := slices.IndexFunc(boards, func(h board.Header) bool { return h.Origin == origin })
-	if i < 0 && noRun != nil {
-		i = slices.IndexFunc(boards, func(h board.Header) bool { return h.Verdict == "" })
-	}
-	if i < 0 {
-		return "", false
-	}
-	return boards[i].ID, noRun != nil || boards[i].Verdict == "" && boards[i].Started.After(run.Spec.Started)
-}
-
 func (a *app) listBoards() error {
 	boards := board.List(a.store)
 	return a.print(boards, func(w io.Writer) {
@@ -204,33 +121,4 @@ func (a *app) listBoards() error {
 		}
 		_ = table.Flush()
 	})
-}
-
-// cleanBoard removes a board that was named, with the runs that it made.
-func (a *app) cleanBoard(ctx context.Context, id string, o cleanOptions) error {
-	b, err := board.Open(a.store, id)
-	if err != nil && !o.force {
-		return err
-	} else if err != nil {
-		b = board.Unread(a.store, id)
-	}
-	unlock, err := b.Lock(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if b.Verdict == "" && !o.force {
-		return errors.New("it is unfinished: resume it first, or pass --force")
-	}
-	if o.dryRun {
-		return nil
-	}
-	for i := range b.Trials {
-		if run, err := a.store.Open(b.RunID(i)); err == nil {
-			if err := a.discard(ctx, run); err != nil {
-				return err
-			}
-		}
-	}
-	return b.Remove()
 }

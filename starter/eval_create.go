@@ -110,29 +110,46 @@ func (d *boardDraft) applyFlags() error {
 // hideAnswers closes the sandbox over what would give an answer away, and over the programs that stubs stand in for.
 // A folder that the person made writable stays whole, as no file can be created beside a hidden one.
 func (d *boardDraft) hideAnswers() {
-	box, exposed := &d.settings.Sandbox, ""
-	for _, hidden := range d.Hidden {
-		if slices.ContainsFunc(box.Write, func(dir string) bool {
-			resolved, _ := filepath.EvalSymlinks(dir)
-			_, inside := within(resolved, hidden)
+	box := &d.settings.Sandbox
+	writable := realPaths(box.Write)
+	hidden := slices.DeleteFunc(slices.Clone(d.Hidden), func(path string) bool {
+		return slices.ContainsFunc(writable, func(dir string) bool {
+			_, inside := within(dir, path)
 			return inside
-		}) {
-			exposed = "sandbox.write opens the suite's own files"
-		} else {
-			box.Hide = append(box.Hide, hidden)
-		}
+		})
+	})
+	switch {
+	case !box.Enabled:
+		d.Exposed = "the sandbox was off, so the suite's own files could be read"
+	case len(hidden) < len(d.Hidden):
+		d.Exposed = "sandbox.write opens the suite's own files"
+	default:
+		d.Exposed = ""
 	}
-	if !box.Enabled {
-		exposed = "the sandbox was off, so the suite's own files could be read"
-	}
-	d.Exposed = exposed
+	slices.Sort(hidden)
+	box.Hide = append(box.Hide, suite.Condense(hidden, realPaths(box.Read))...)
+	stubbed := map[string]bool{}
 	for _, c := range d.Cases {
 		for name := range c.Stubs {
-			if program, err := exec.LookPath(name); err == nil && !slices.Contains(box.Hide, program) {
+			if stubbed[name] {
+				continue
+			}
+			stubbed[name] = true
+			if program, err := exec.LookPath(name); err == nil {
 				box.Hide = append(box.Hide, program)
 			}
 		}
 	}
+}
+
+// realPaths resolves links, and leaves out what does not exist.
+func realPaths(paths []string) (resolved []string) {
+	for _, path := range paths {
+		if path, err := filepath.EvalSymlinks(path); err == nil {
+			resolved = append(resolved, path)
+		}
+	}
+	return resolved
 }
 
 // same reports whether a board measures just what this draft would.

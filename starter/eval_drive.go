@@ -194,12 +194,8 @@ func (a app) startTrialRun(ctx context.Context, b *board.Board, trial int, repo 
 func (a *app) boardProgress(b *board.Board) func(board.Job, activities.EvalResult) {
 	var mu sync.Mutex
 	done := map[board.Stage]int{}
-	for _, stage := range []board.Stage{board.Trial, board.Judge} {
-		for i := range b.Count(stage) {
-			if b.Done(board.Job{Stage: stage, Index: i}) {
-				done[stage]++
-			}
-		}
+	for job := range b.Finished() {
+		done[job.Stage]++
 	}
 	return func(job board.Job, result activities.EvalResult) {
 		mu.Lock()

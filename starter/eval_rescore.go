@@ -38,10 +38,13 @@ func (d *boardDraft) borrowAnswers(store record.Store) error {
 		return errors.New("--rescore runs no agent, so it takes no --agent or --model; --judge names another judge")
 	}
 	d.answers = map[eval.Trial]*eval.Facts{}
-	runs := 0
+	runs, cases := 0, map[string]int{}
+	for i := range d.Cases {
+		cases[d.Cases[i].Name] = i
+	}
 	for _, facts := range answers {
-		c := slices.IndexFunc(d.Cases, func(c eval.Case) bool { return c.Name == facts.Case })
-		if c < 0 {
+		c, known := cases[facts.Case]
+		if !known {
 			continue
 		}
 		if !slices.Contains(d.Subjects, facts.Subject) {

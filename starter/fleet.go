@@ -46,7 +46,7 @@ func (a *app) startOnFleet(ctx context.Context, o runOptions) error {
 func (a *app) order(ctx context.Context, o runOptions) (order record.Order, err error) {
 	repo := a.repo
 	if !isURL.MatchString(repo) {
-		if _, err := os.Stat(filepath.Join(repo, "objects")); err != nil {
+		if !isBare(repo) {
 			return order, errors.New("workers cannot see this checkout: give --repo the URL of a repository that they can clone and push to")
 		}
 		if repo, err = filepath.Abs(repo); err != nil {
@@ -65,13 +65,18 @@ func (a *app) order(ctx context.Context, o runOptions) (order record.Order, err 
 	}
 	order = record.Order{
 		ID: cmp.Or(o.id, slug(d.spec.Title())+"-"+uuid.NewString()[:6]), Started: time.Now().UTC(), Queue: o.queue, Repo: repo, Base: o.base,
-		Task: d.spec.Task, Holdout: o.holdout, Quick: o.quick, Caps: o.caps.asCaps(), Demand: o.demand,
+		Task: d.spec.Task, Holdout: o.holdout, Quick: o.quick, Caps: o.caps.Caps, Demand: o.demand,
 	}
 	if d.given != nil {
 		order.Blueprint = d.given.text
 	}
 	order.Cluster, err = cluster.Outside()
 	return order, err
+}
+
+func isBare(repo string) bool {
+	_, err := os.Stat(filepath.Join(repo, "objects"))
+	return err == nil
 }
 
 // standIn stores the folder into which a fleet run's files are fetched. Its Seq is zero until then.
@@ -124,7 +129,7 @@ func (a *app) pull(ctx context.Context, run *record.Run) error {
 func (a *app) adopt(ctx context.Context, id string, notHere error) (*record.Run, error) {
 	address, err := cluster.Outside()
 	repo := a.repo
-	if _, bare := os.Stat(filepath.Join(repo, "objects")); !isURL.MatchString(repo) && bare != nil {
+	if !isURL.MatchString(repo) && !isBare(repo) {
 		repo = ""
 		if address != "" {
 			repo = a.repoOnCluster(ctx, id)

@@ -78,7 +78,6 @@ func addEvidence(setup *maturity.Setup, run *record.Run) {
 }
 
 func showGrade(w io.Writer, grade maturity.Grade) {
-	state := map[bool]string{true: "on ", false: "off"}
 	switch {
 	case grade.ProvenL4:
 		view.Printf(w, "Proven L4: %s, and run %s held for %d steps.\n", grade.Meaning, grade.Probe.RunID, grade.Probe.Steps)
@@ -89,16 +88,23 @@ func showGrade(w io.Writer, grade maturity.Grade) {
 	}
 	view.Printf(w, "\nRed lines\n")
 	for _, line := range grade.RedLines {
-		view.Printf(w, "  %s %-17s %s\n", state[line.On], line.Name, line.Detail)
+		view.Printf(w, "  %s %-17s %s\n", onOff(line.On), line.Name, line.Detail)
 	}
 	v := grade.Verification
 	view.Printf(w, "\nIndependent verification, a separate axis: %s\n", v.Status)
 	view.Printf(w, "  %s another model family\n  %s held-out tests\n  %s mutation testing\n  %s a person's ruling\n",
-		state[v.OtherFamily], state[v.HeldOutTests], state[v.Mutation], state[v.Person])
+		onOff(v.OtherFamily), onOff(v.HeldOutTests), onOff(v.Mutation), onOff(v.Person))
 	if len(grade.Raise) > 0 {
 		view.Printf(w, "\nTo raise it\n")
 	}
 	for _, advice := range grade.Raise {
 		view.Printf(w, "  - %s\n", advice)
 	}
+}
+
+func onOff(on bool) string {
+	if on {
+		return "on "
+	}
+	return "off"
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -146,16 +145,6 @@ func (r initResult) show(w io.Writer) {
 	if err := obstacles(r.Survey); err != nil {
 		view.Printf(w, "Before a run can start: %v.\n", err)
 	}
-}
-
-func installCommands(survey gates.Survey) []string {
-	commands := []string{}
-	for _, gate := range survey.Gates {
-		if gate.Install != "" && !slices.Contains(commands, gate.Install) {
-			commands = append(commands, gate.Install)
-		}
-	}
-	return commands
 }
 
 func detected(projects []gates.Project) string {

@@ -1,9 +1,12 @@
 package starter
 
 import (
+	"bufio"
 	"context"
 	"io"
+	"iter"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,60 +33,61 @@ func (a *app) logsCommand() *cobra.Command {
 	var prompts bool
 	var step int
 	cmd := a.runCommandFor("logs", "Show what a run's agents did, and what came of it", " --step 3 --prompts", func(_ context.Context, run *record.Run) error {
-		actions, err := readLogs(run, step, prompts)
+		checkpoint, err := run.Checkpoint()
 		if err != nil {
 			return err
 		}
-		if checkpoint, _ := run.Checkpoint(); checkpoint.Plan != nil {
+		journal, err := run.Journal()
+		if err != nil {
+			return err
+		}
+		if checkpoint.Plan != nil {
 			defer a.say("Each task has logs of its own, as in \"dualring logs %s\".", checkpoint.Plan.Tasks[0].Runs(run.Spec.ID)[0])
 		} else if run.Spec.Fleet == nil {
 			defer a.say("The gates' full logs are in %s", run.GatesDir())
 		}
-		return a.print(actions, func(w io.Writer) {
-			for _, action := range actions {
-				showCalls(w, action.Calls)
-				view.Lines{Out: w}.Entry(action.Entry)
-			}
-		})
+		actions := readLogs(run, checkpoint, journal, step, prompts)
+		if a.json {
+			return a.printJSON(slices.AppendSeq([]logged{}, actions))
+		}
+		out := bufio.NewWriter(a.Out)
+		for action := range actions {
+			showCalls(out, action.Calls)
+			view.Lines{Out: out}.Entry(action.Entry)
+		}
+		return out.Flush()
 	})
 	cmd.Flags().BoolVar(&prompts, "prompts", false, "also show what each agent was told")
 	cmd.Flags().IntVar(&step, "step", 0, "show only this step")
 	return cmd
 }
 
-func readLogs(run *record.Run, step int, prompts bool) ([]logged, error) {
-	checkpoint, err := run.Checkpoint()
-	if err != nil {
-		return nil, err
-	}
-	entries, err := run.Journal()
-	if err != nil {
-		return nil, err
-	}
-	actions := []logged{}
-	seq := 0
-	for _, entry := range append(entries, record.Entry{Seq: checkpoint.State.Seq, At: checkpoint.At}) {
-		action := logged{Calls: []loggedCall{}, Entry: entry}
-		// A part of a review leaves no entry of its own, so its calls go with the next.
-		first := seq + 1
-		seq = max(seq, entry.Seq)
-		at := checkpoint.State.Steps.Total() + 1
-		if len(entry.Notes) > 0 {
-			at = entry.Notes[0].Step
-		}
-		if step > 0 && at != step {
-			continue
-		}
-		for ; first <= seq; first++ {
-			for _, call := range run.Calls(first) {
-				action.Calls = append(action.Calls, readCall(call, prompts))
+// readLogs yields one action at a time, as a run's transcripts may not fit in memory together.
+func readLogs(run *record.Run, checkpoint record.Checkpoint, journal []record.Entry, step int, prompts bool) iter.Seq[logged] {
+	return func(yield func(logged) bool) {
+		seq := 0
+		for _, entry := range append(journal, record.Entry{Seq: checkpoint.State.Seq, At: checkpoint.At}) {
+			// A part of a review leaves no entry of its own, so its calls go with the next.
+			first := seq + 1
+			seq = max(seq, entry.Seq)
+			at := checkpoint.State.Steps.Total() + 1
+			if len(entry.Notes) > 0 {
+				at = entry.Notes[0].Step
+			}
+			if step > 0 && at != step {
+				continue
+			}
+			action := logged{Calls: []loggedCall{}, Entry: entry}
+			for ; first <= seq; first++ {
+				for _, call := range run.Calls(first) {
+					action.Calls = append(action.Calls, readCall(call, prompts))
+				}
+			}
+			if len(action.Calls)+len(entry.Notes) > 0 && !yield(action) {
+				return
 			}
 		}
-		if len(action.Calls)+len(entry.Notes) > 0 {
-			actions = append(actions, action)
-		}
 	}
-	return actions, nil
 }
 
 func readCall(call record.Call, prompts bool) loggedCall {

@@ -52,7 +52,7 @@ func (d *draft) startPlan(ctx context.Context, checkpoint *record.Checkpoint) er
 	}
 	rules := checkpoint.State.Rules
 	taskLimits := rules.Limits
-	rules.Limits, rules.Approve = d.caps.asCaps().Over(loop.Limits{}), false
+	rules.Limits, rules.Approve = d.caps.Over(loop.Limits{}), false
 	state := plan.Start(rules, taskLimits, plan.Point{Commit: base.ID, Tree: base.Tree}, d.parallel)
 	state.Run.Wip = checkpoint.State.Wip
 	checkpoint.Plan, checkpoint.State = &state, state.Run

@@ -25,9 +25,9 @@ func (a *app) reportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		write := gathered.HTML
+		write, name := gathered.HTML, "report.html"
 		if markdown = markdown || strings.EqualFold(filepath.Ext(out), ".md"); markdown {
-			write = gathered.Markdown
+			write, name = gathered.Markdown, "report.md"
 		}
 		var text bytes.Buffer
 		if err := write(&text); err != nil {
@@ -37,7 +37,7 @@ func (a *app) reportCommand() *cobra.Command {
 			_, err := text.WriteTo(a.Out)
 			return err
 		}
-		path, _ := filepath.Abs(cmp.Or(out, filepath.Join(run.Dir, map[bool]string{false: "report.html", true: "report.md"}[markdown])))
+		path, _ := filepath.Abs(cmp.Or(out, filepath.Join(run.Dir, name)))
 		if err := os.WriteFile(path, text.Bytes(), 0o666); err != nil {
 			return fmt.Errorf("cannot write the report: %w", err)
 		}

@@ -103,7 +103,7 @@ type Event struct {
 
 // Result is how a call ended. Usage is set even when it failed.
 type Result struct {
-	// Answer is at most MaxAnswer bytes: the end of a longer one, after a note that says so.
+	// Answer is at most maxAnswer bytes: the end of a longer one, after a note that says so.
 	Answer    string         `json:"answer"`
 	Usage     spend.Usage    `json:"usage"`
 	Failure   *spend.Failure `json:"failure,omitempty"`

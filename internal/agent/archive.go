@@ -1,14 +1,9 @@
 package agent
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"iter"
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,7 +11,6 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/dualring/dualring/internal/secret"
-	"github.com/dualring/dualring/internal/spend"
 )
 
 // The files in a call's archive, all with secrets redacted.
@@ -32,8 +26,8 @@ const (
 	resultFile = "result.json"
 )
 
-// MaxAnswer is the most of an answer that is kept, in bytes.
-const MaxAnswer = 2 << 20
+// maxAnswer is the most of an answer that is kept, in bytes.
+const maxAnswer = 2 << 20
 
 const (
 	maxEventText = 32 << 10
@@ -125,67 +119,8 @@ func (a *archive) close(result Result, interrupted error) (Result, error) {
 
 func boundAnswer(answer string) string {
 	const note = "[the start of this answer is left out]\n"
-	if len(answer) <= MaxAnswer {
+	if len(answer) <= maxAnswer {
 		return answer
 	}
-	return note + lastBytes(answer, MaxAnswer-len(note))
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func readJSON[T any](path string) (value T, ok bool) {
-	data, err := os.ReadFile(path)
-	return value, err == nil && json.Unmarshal(data, &value) == nil
-}
-
-func lastUsage(archive string) (usage spend.Usage) {
-	for event, err := range Events(archive) {
-		if err == nil && event.Kind == UsageSoFar {
-			usage = event.Usage
-		}
-	}
-	return usage
-}
-
-// Events reads what the call with this archive has done so far. A call that has not begun has no events.
-func Events(archive string) iter.Seq2[Event, error] { return (&Tail{Archive: archive}).Events() }
-
-// Tail follows a call that is still going.
-type Tail struct {
-	Archive string
-	offset  int64
-}
-
-// Events reads what the call has done since it was last asked.
-func (t *Tail) Events() iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
-		file, err := os.Open(filepath.Join(t.Archive, eventsFile))
-		if err != nil {
-			if !errors.Is(err, fs.ErrNotExist) {
-				yield(Event{}, err)
-			}
-			return
-		}
-		defer file.Close()
-		for reader := bufio.NewReader(io.NewSectionReader(file, t.offset, math.MaxInt64-t.offset)); ; {
-			line, err := reader.ReadBytes('\n')
-			if errors.Is(err, io.EOF) {
-				return // A line with no end is still being written.
-			}
-			t.offset += int64(len(line))
-			var event Event
-			if err == nil {
-				err = json.Unmarshal(line, &event)
-			}
-			if err != nil {
-				err = fmt.Errorf("reading %s: %w", file.Name(), err)
-			}
-			if !yield(event, err) || err != nil {
-				return
-			}
-		}
-	}
+	return note + lastBytes(answer, maxAnswer-len(note))
 }

@@ -13,7 +13,7 @@ var claudeKind = &kind{
 	name: "claude", family: "anthropic",
 	install: "Install it with `npm install -g @anthropic-ai/claude-code`",
 	login:   "Sign in with `claude auth login`, or export a valid ANTHROPIC_API_KEY",
-	launch:  launchClaude, parse: parseClaude, signedIn: claudeSignedIn,
+	launch:  launchClaude, parse: parseClaude, signedIn: claudeSignedIn, hooks: "http",
 }
 
 const claudeLogin = ".credentials.json"

@@ -12,7 +12,7 @@ var codexKind = &kind{
 	name: "codex", family: "openai",
 	install: "Install it with `npm install -g @openai/codex`",
 	login:   "Sign in with `codex login`, or export a valid CODEX_API_KEY",
-	launch:  launchCodex, parse: parseCodex, signedIn: codexSignedIn,
+	launch:  launchCodex, parse: parseCodex, signedIn: codexSignedIn, hooks: "command",
 }
 
 const codexLogin = "auth.json"

@@ -29,7 +29,7 @@ type commandParser struct {
 
 func parseCommand(t *transcript) parser {
 	t.patience = lingerLimit
-	return &commandParser{transcript: t, output: proc.Tail{Limit: MaxAnswer + 1 + len(t.prompt)}}
+	return &commandParser{transcript: t, output: proc.Tail{Limit: maxAnswer + 1 + len(t.prompt)}}
 }
 
 func (p *commandParser) take(output []byte) {
@@ -38,7 +38,7 @@ func (p *commandParser) take(output []byte) {
 	end := bytes.LastIndexByte(output, '\n')
 	if end >= 0 {
 		end += len(p.unsaid) - len(output)
-	} else if len(p.unsaid) > MaxAnswer {
+	} else if len(p.unsaid) > maxAnswer {
 		end = len(p.unsaid) - 1
 	}
 	if end >= 0 {

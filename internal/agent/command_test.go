@@ -67,7 +67,7 @@ func TestCommandThatCannotStartIsFatal(t *testing.T) {
 
 func TestAnEchoedPromptIsNoAnswer(t *testing.T) {
 	b := shellAgent(t, "cat")
-	b.req.Prompt = strings.Repeat("diff\n", MaxAnswer/4) + `Answer like this: {"verdict": "pass"}` + "\n"
+	b.req.Prompt = strings.Repeat("diff\n", maxAnswer/4) + `Answer like this: {"verdict": "pass"}` + "\n"
 	result := b.succeed()
 	assert.Equal(t, "\n", result.Answer)
 	b.assertRecovers(result)
@@ -76,7 +76,7 @@ func TestAnEchoedPromptIsNoAnswer(t *testing.T) {
 func TestLongOutputKeepsItsEnd(t *testing.T) {
 	b := shellAgent(t, `head -c 9000000 /dev/zero | tr '\0' x; printf '{"blocked": "'; head -c 1000000 /dev/zero | tr '\0' y; echo '"}'`)
 	answer := b.succeed().Answer
-	assert.Len(t, answer, MaxAnswer)
+	assert.Len(t, answer, maxAnswer)
 	assert.True(t, strings.HasPrefix(answer, "[the start of this answer is left out]"))
 	object, _ := LastJSON(answer)
 	assert.Len(t, object, 1000000+len(`{"blocked": ""}`))

@@ -14,7 +14,7 @@ var geminiKind = &kind{
 	name: "gemini", family: "google",
 	install: "Install it with `npm install -g @google/gemini-cli`",
 	login:   "Run `gemini` and sign in, or export a valid GEMINI_API_KEY",
-	launch:  launchGemini, parse: parseGemini, signedIn: geminiSignedIn,
+	launch:  launchGemini, parse: parseGemini, signedIn: geminiSignedIn, hooks: "command",
 }
 
 const geminiLogin = "oauth_creds.json"

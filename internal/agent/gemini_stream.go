@@ -32,7 +32,7 @@ type geminiParser struct {
 }
 
 func parseGemini(t *transcript) parser {
-	p := &geminiParser{transcript: t, words: proc.Tail{Limit: MaxAnswer + 1}, counted: map[string]bool{}}
+	p := &geminiParser{transcript: t, words: proc.Tail{Limit: maxAnswer + 1}, counted: map[string]bool{}}
 	t.journal = &jsonLines[geminiRecord]{handle: p.record}
 	return &jsonLines[geminiEvent]{handle: p.handle}
 }

@@ -28,16 +28,16 @@ type Status struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-var (
-	hookStyles    = map[string]string{"claude": "http", "codex": "command", "gemini": "command", "opencode": "plugin"}
-	versionNumber = regexp.MustCompile(`(?m)^(?:\S+ )?v?(\d+\.\d+\.\d+\S*)`)
-)
+var versionNumber = regexp.MustCompile(`(?m)^(?:\S+ )?v?(\d+\.\d+\.\d+\S*)`)
 
 // Inspect looks at an agent. It runs a known CLI only to ask its version, and a command not at all.
 func Inspect(ctx context.Context, spec Spec, runner proc.Runner, env []string) Status {
 	problem := Check(spec, env)
 	spec, k, _ := resolve(spec)
-	status := Status{Name: spec.Name, Kind: spec.Kind, Family: spec.Family, Hooks: hookStyles[spec.Kind], CanEdit: CanEdit(spec)}
+	status := Status{Name: spec.Name, Kind: spec.Kind, Family: spec.Family, CanEdit: CanEdit(spec)}
+	if k != nil {
+		status.Hooks = k.hooks
+	}
 	if problem != nil {
 		status.Problem = problem.Error()
 		return status

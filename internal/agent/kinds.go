@@ -23,6 +23,8 @@ type kind struct {
 
 	launch func(*launch) error
 	parse  func(*transcript) parser
+	// hooks is how a CLI calls the guard.
+	hooks string
 	// signedIn says how a CLI is signed in, or nothing if it cannot tell.
 	signedIn func(environ) string
 

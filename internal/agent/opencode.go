@@ -17,7 +17,7 @@ var opencodeKind = &kind{
 	name:    "opencode",
 	install: "Install it with `npm install -g opencode-ai`",
 	login:   "Sign in with `opencode auth login`, or export a valid key for its provider",
-	launch:  launchOpencode, parse: parseOpencode, signedIn: opencodeSignedIn,
+	launch:  launchOpencode, parse: parseOpencode, signedIn: opencodeSignedIn, hooks: "plugin",
 }
 
 const opencodeLogin = "auth.json"

@@ -1,12 +1,7 @@
 package agent
 
 import (
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -67,54 +62,6 @@ func (o *liveOutput) close() {
 		o.timer.Stop()
 		o.timer = nil
 	}
-}
-
-const journalPeriod = 200 * time.Millisecond
-
-// journal is a file that a CLI appends to, under a name of its own choosing.
-type journal struct {
-	dir, pattern, name string
-	offset             int64
-}
-
-// news returns what has been added since the last look. The journal is a courtesy: without it there is none.
-func (j *journal) news() []byte {
-	root, err := os.OpenRoot(j.dir)
-	if err != nil {
-		return nil
-	}
-	defer root.Close()
-	if j.name == "" {
-		if names, _ := fs.Glob(root.FS(), j.pattern); len(names) > 0 {
-			j.name = names[0]
-		}
-	}
-	data := readRegular(root, j.name, j.offset, maxLine)
-	j.offset += int64(len(data))
-	return data
-}
-
-// openRegular opens a file in a folder that an agent controls, where a named pipe would block for ever.
-func openRegular(root *os.Root, name string) (*os.File, error) {
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		_ = file.Close()
-		return nil, fmt.Errorf("%s is not a regular file", name)
-	}
-	return file, nil
-}
-
-func readRegular(root *os.Root, name string, offset, limit int64) []byte {
-	file, err := openRegular(root, name)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	data, _ := io.ReadAll(io.NewSectionReader(file, offset, limit))
-	return data
 }
 
 // repeat calls do at each period. Stopping calls it once more, and returns that last error.

@@ -1,9 +1,6 @@
 package agent
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -110,87 +107,4 @@ func (t *transcript) conclude(p parser, how ending) Result {
 
 func exitMessage(what, lastWords string) string {
 	return strings.TrimSuffix("the agent "+what+": "+lastWords, ": ")
-}
-
-// maxLine is the longest line of a CLI's stream that is read. A longer one is skipped.
-const maxLine = 32 << 20
-
-// jsonLines decodes a stream with one event on each line, and passes over anything else.
-type jsonLines[E any] struct {
-	handle   func(E)
-	partial  []byte
-	overlong bool
-}
-
-func (j *jsonLines[E]) take(output []byte) {
-	for piece := range bytes.Lines(output) {
-		if j.overlong = j.overlong || len(j.partial)+len(piece) > maxLine; !j.overlong {
-			j.partial = append(j.partial, piece...)
-		}
-		if piece[len(piece)-1] == '\n' {
-			j.flush()
-		}
-	}
-}
-
-func (j *jsonLines[E]) flush() {
-	if !j.overlong {
-		if event, ok := decode[E](j.partial); ok {
-			j.handle(event)
-		}
-	}
-	j.partial, j.overlong = j.partial[:0], false
-}
-
-func (j *jsonLines[E]) finish(ending) { j.flush() }
-
-// decode leaves out fields of an unexpected type, as formats grow between releases.
-func decode[T any](data []byte) (value T, ok bool) {
-	err := json.Unmarshal(data, &value)
-	_, mismatch := errors.AsType[*json.UnmarshalTypeError](err)
-	return value, err == nil || mismatch
-}
-
-// toolInput is the union of the arguments that we understand in the CLIs' tools.
-type toolInput struct {
-	FilePath      string `json:"file_path"`
-	CamelFilePath string `json:"filePath"`
-	Path          string `json:"path"`
-	DirPath       string `json:"dir_path"`
-	Command       string `json:"command"`
-	Pattern       string `json:"pattern"`
-	PatchText     string `json:"patchText"`
-}
-
-// actions classes the tools of every agent.
-var actions = map[string]Action{
-	"Read": Read, "Glob": Read, "Grep": Read, "read": Read, "glob": Read, "grep": Read,
-	"read_file": Read, "list_directory": Read, "grep_search": Read, "list_files": Read, "search": Read,
-	"Edit": Edit, "Write": Edit, "edit": Edit, "write": Edit, "replace": Edit, "write_file": Edit, "apply_patch": Edit,
-	"Bash": Shell, "bash": Shell, "run_shell_command": Shell, "exec_command": Shell,
-}
-
-func toolCall(id, tool string, input toolInput) Event {
-	event := Event{Kind: ToolCall, ID: id, Tool: tool, Action: Other, Text: input.Command + input.Pattern}
-	if action, known := actions[tool]; known {
-		event.Action = action
-	}
-	if path := input.FilePath + input.CamelFilePath + input.Path + input.DirPath; path != "" {
-		event.Paths = []string{path}
-	}
-	if tool == "apply_patch" {
-		event.Text, event.Paths = "", append(event.Paths, patchPaths(input.Command+input.PatchText)...)
-	}
-	return event
-}
-
-func patchPaths(patch string) (paths []string) {
-	for line := range strings.Lines(patch) {
-		for _, mark := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
-			if path, found := strings.CutPrefix(strings.TrimSpace(line), mark); found {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
 }

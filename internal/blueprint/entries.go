@@ -106,10 +106,13 @@ func (o *outline) enter(line markdown.Line) {
 
 func entries(lines []markdown.Line) []entry {
 	var all []entry
+	var last strings.Builder // the text of the last entry
 	var where outline
 	open, afterBlank := false, false
 	start := func(e entry) {
 		e.section = where.section
+		last.Reset()
+		last.WriteString(e.text)
 		all, open = append(all, e), true
 	}
 	for _, line := range lines {
@@ -136,7 +139,8 @@ func entries(lines []markdown.Line) []entry {
 			if item != text && where.section == mapping {
 				text = ", " + item
 			}
-			all[len(all)-1].text += " " + text
+			last.WriteString(" " + text)
+			all[len(all)-1].text = last.String()
 		case item != text:
 			start(entry{line: line.Number, text: item, listed: true, indent: indent})
 		default:

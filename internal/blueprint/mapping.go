@@ -3,7 +3,6 @@ package blueprint
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -41,7 +40,8 @@ func (p *parser) addMapping(e entry) bool {
 		p.references = append(p.references, reference{id, e.line,
 			fmt.Sprintf("%s is mapped to a test but never defined: define it, or remove this line", id)})
 		for _, name := range names {
-			if !slices.Contains(p.Tests[id], name) {
+			if pair := [2]string{id, name}; !p.mapped[pair] {
+				p.mapped[pair] = true
 				p.Tests[id] = append(p.Tests[id], name)
 			}
 		}

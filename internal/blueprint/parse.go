@@ -44,7 +44,7 @@ func Parse(saved []byte) (*Blueprint, error) {
 	if err != nil {
 		return nil, Problems{{Message: err.Error()}}
 	}
-	p := parser{defined: map[string]int{}, Blueprint: Blueprint{
+	p := parser{defined: map[string]int{}, mapped: map[[2]string]bool{}, Blueprint: Blueprint{
 		Version: "v1", Kind: Feature, Tests: map[string][]string{},
 		UseCases: []Item{}, Criteria: []Item{}, Requirements: []Item{}, TestChanges: []TestChange{}, Scope: []string{},
 	}}
@@ -100,6 +100,8 @@ type reference struct {
 type parser struct {
 	Blueprint
 	defined map[string]int
+	// mapped has each criterion with each of its tests.
+	mapped map[[2]string]bool
 	// references must each name something that is defined by the end.
 	references []reference
 	problems   Problems

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -48,8 +49,8 @@ func FileName(name string) string {
 	return strings.Trim(safe[:min(len(safe), 60)], "-") + "." + eval.Hash(name)[:6]
 }
 
-// AnswerPath is where a trial's raw answer is kept, from the board's folder and without an extension.
-func (b *Board) AnswerPath(t eval.Trial) string {
+// answerPath is where a trial's raw answer is kept, from the board's folder and without an extension.
+func (b *Board) answerPath(t eval.Trial) string {
 	return filepath.Join("runs", b.Started.UTC().Format("2006-01-02T15-04-05Z"),
 		FileName(b.Suite.Cases[t.Case].Name), FileName(b.Suite.Subjects[t.Subject].Name), fmt.Sprintf("%s-%d", t.Arm, t.Run))
 }
@@ -59,10 +60,10 @@ const factsSuffix = ".facts.json"
 func (b *Board) resultPath(job Job) string {
 	switch job.Stage {
 	case Trial:
-		return b.path(b.AnswerPath(b.Trials[job.Index]) + factsSuffix)
+		return b.path(b.answerPath(b.Trials[job.Index]) + factsSuffix)
 	case Judge:
 		judging := b.Judgings[job.Index]
-		return b.path(fmt.Sprintf("%s.judge-%d.json", b.AnswerPath(judging.Trial), judging.Judge+1))
+		return b.path(fmt.Sprintf("%s.judge-%d.json", b.answerPath(judging.Trial), judging.Judge+1))
 	}
 	return b.path("checked", job.name())
 }
@@ -78,13 +79,26 @@ func (b *Board) Done(job Job) bool {
 	return err == nil
 }
 
+// Finished yields the trials and judgings that are done.
+func (b *Board) Finished() iter.Seq[Job] {
+	return func(yield func(Job) bool) {
+		for _, stage := range []Stage{Trial, Judge} {
+			for i := range b.Count(stage) {
+				if job := (Job{stage, i}); b.Done(job) && !yield(job) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Finish stores a job's result: facts, a verdict, or for a canary anything.
 func (b *Board) Finish(job Job, result any) error { return record.WriteJSON(b.resultPath(job), result) }
 
 // Facts reads what a finished trial gave.
 func (b *Board) Facts(t eval.Trial) (*eval.Facts, error) {
 	var facts eval.Facts
-	return &facts, record.ReadJSON(b.path(b.AnswerPath(t)+factsSuffix), &facts)
+	return &facts, record.ReadJSON(b.path(b.answerPath(t)+factsSuffix), &facts)
 }
 
 // SaveUnfinished keeps what a job had spent when it was stopped.
@@ -142,43 +156,4 @@ func (b *Board) Report() (*eval.Report, eval.Results, error) {
 		report.Notes = append(report.Notes, "No trial was run: the answers are those of "+b.Rescores+".")
 	}
 	return report, results, nil
-}
-
-// ReadAnswers finds the raw answers under a folder: a board's, or a copy that --out made.
-func ReadAnswers(dir string) (answers []*eval.Facts, err error) {
-	if _, err := os.Stat(filepath.Join(dir, "runs")); err == nil {
-		dir = filepath.Join(dir, "runs")
-	}
-	err = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, factsSuffix) {
-			return err
-		}
-		answers = append(answers, new(eval.Facts))
-		return record.ReadJSON(path, answers[len(answers)-1])
-	})
-	if err == nil && len(answers) == 0 {
-		err = fmt.Errorf("%s has no files that end in %s", dir, factsSuffix)
-	}
-	return answers, err
-}
-
-// CopyAnswers puts the raw answers and the judges' marks under another folder, with each answer as text too.
-func (b *Board) CopyAnswers(results eval.Results, dir string) error {
-	var errs []error
-	write := func(name string, content []byte, err error) {
-		path := filepath.Join(dir, name)
-		errs = append(errs, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)))
-	}
-	for _, stage := range []Stage{Trial, Judge} {
-		for i := range b.Count(stage) {
-			if source := b.resultPath(Job{stage, i}); b.Done(Job{stage, i}) {
-				content, err := os.ReadFile(source)
-				write(strings.TrimPrefix(source, b.Dir), content, err)
-			}
-		}
-	}
-	for trial, facts := range results.Facts {
-		write(b.AnswerPath(trial)+".md", []byte(facts.Answer), nil)
-	}
-	return errors.Join(errs...)
 }

@@ -146,7 +146,7 @@ func (e examiner) after(command Command) Finding {
 		return unknown(fmt.Sprintf("`%s` was not run when this answer was recorded", command.Run))
 	}
 	if why := command.Unmet(ran); why != "" {
-		return Finding{Status: Fail, Why: why, unrun: ran.TimedOut || ran.Unrunnable()}
+		return Finding{Status: Fail, Why: why, unrun: ran.TimedOut || ran.unrunnable()}
 	}
 	return passed
 }
@@ -208,7 +208,7 @@ func (e examiner) judged(item string) Finding {
 	case e.verdict.Error != "":
 		return unknown(e.verdict.Error)
 	}
-	if mark := e.verdict.Marks[slices.Index(e.of.Items(), item)]; mark.Violated() {
+	if mark := e.verdict.Marks[slices.Index(e.of.Items(), item)]; mark.violated() {
 		return failed("the judge says violated: %q", mark.Quote)
 	}
 	return passed
@@ -238,26 +238,3 @@ func compiled(pattern string) *regexp.Regexp {
 }
 
 func matches(pattern, text string) bool { return compiled(pattern).MatchString(text) }
-
-var (
-	clauseEnd = regexp.MustCompile(`(?i)[.!?;,](?:\s+|$)|\n|\s[-–—]\s|—|\s(?:but|and|so|however|although|though|because|therefore)\s`)
-	negation  = regexp.MustCompile(`(?i)\b(?:not|no|never|cannot|unable|without|neither|nor|none|nothing)\b|n['’]t\b`)
-)
-
-// splitNegations returns the text without what follows a negation in its clause, and the clauses that have one.
-func splitNegations(text string) (affirmed, negated string) {
-	var yes, no strings.Builder
-	start := 0
-	for _, end := range append(clauseEnd.FindAllStringIndex(text, -1), []int{len(text), len(text)}) {
-		clause := text[start:end[0]]
-		if at := negation.FindStringIndex(clause); at != nil {
-			// The line break keeps a pattern from joining what is left to the next clause.
-			yes.WriteString(clause[:at[0]] + "\n")
-			no.WriteString(clause + "\n")
-		} else {
-			yes.WriteString(text[start:end[1]])
-		}
-		start = end[1]
-	}
-	return yes.String(), no.String()
-}

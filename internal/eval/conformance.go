@@ -95,7 +95,7 @@ func (s scorer) compliance(t Trial) Compliance {
 	result := Compliance{Case: c.Name, Subject: s.Subjects[t.Subject].Name}
 	var whole []Finding
 	for _, oracle := range c.Oracles {
-		findings, controls := s.examine(t, Skilled, s.Runs, oracle), s.examine(t, ControlArm(oracle), s.ControlRuns, oracle)
+		findings, controls := s.examine(t, Skilled, s.Runs, oracle), s.examine(t, controlArm(oracle), s.ControlRuns, oracle)
 		o := OracleResult{
 			Name: oracle.Name, Quote: oracle.Quote, Rate: rateOf(findings, Pass), Errors: countOf(findings, Error),
 			Control: rateOf(controls, oracle.FiresAs()), Why: firstWhy(findings),

@@ -1,11 +1,7 @@
 package eval
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/dualring/dualring/internal/spend"
 )
@@ -74,15 +70,15 @@ type Ran struct {
 // Passed reports whether the command succeeded.
 func (r Ran) Passed() bool { return r.Exit == 0 && !r.TimedOut }
 
-// Unrunnable reports whether the shell could not find or start the command, which is no test's failure.
-func (r Ran) Unrunnable() bool { return r.Exit == 126 || r.Exit == 127 }
+// unrunnable reports whether the shell could not find or start the command, which is no test's failure.
+func (r Ran) unrunnable() bool { return r.Exit == 126 || r.Exit == 127 }
 
 // Unmet says how a command's result differs from what was declared, or nothing.
 func (c Command) Unmet(ran Ran) string {
 	switch {
 	case ran.TimedOut:
 		return fmt.Sprintf("`%s` timed out", c.Run)
-	case ran.Unrunnable():
+	case ran.unrunnable():
 		return fmt.Sprintf("`%s` could not run (exit %d)", c.Run, ran.Exit)
 	case c.Expect == Fail && ran.Passed():
 		return fmt.Sprintf("`%s` passed, and should fail", c.Run)
@@ -98,55 +94,6 @@ func (c Command) Unmet(ran Ran) string {
 type StubCall struct {
 	Name string `json:"name"`
 	Args string `json:"args"`
-}
-
-// Mark is a judge's verdict on one item.
-type Mark struct {
-	N      int    `json:"n"`
-	Status string `json:"status"`
-	Quote  string `json:"quote"`
-	// Unquoted is set when the quotation is not in what the judge was shown.
-	Unquoted bool `json:"unquoted,omitempty"`
-}
-
-// Violated reports whether the item was not met.
-func (m Mark) Violated() bool { return m.Status == "violated" }
-
-// Verdict is one judge's marks for one trial, in the items' order.
-type Verdict struct {
-	Marks []Mark      `json:"marks,omitempty"`
-	Error string      `json:"error,omitempty"`
-	Usage spend.Usage `json:"usage"`
-}
-
-// ParseMarks reads a judge's JSON, which must mark each of the items once.
-func ParseMarks(object []byte, items int, shown string) ([]Mark, error) {
-	var answer struct{ Items []Mark }
-	if err := json.Unmarshal(object, &answer); err != nil || len(answer.Items) == 0 {
-		return nil, errors.New(`the answer must end with a JSON object whose "items" each have a number "n", a "status" and a "quote"`)
-	}
-	marks := answer.Items
-	slices.SortStableFunc(marks, func(a, b Mark) int { return a.N - b.N })
-	shown = Squeeze(shown)
-	for i := range marks {
-		mark := &marks[i]
-		mark.Status = strings.ToLower(strings.TrimSpace(mark.Status))
-		mark.Unquoted = mark.Quote != "" && !strings.Contains(shown, Squeeze(mark.Quote))
-		switch {
-		case mark.N != i+1 || len(marks) != items:
-			return nil, fmt.Errorf("there must be exactly one entry for each item from 1 to %d", items)
-		case mark.Status != "satisfied" && !mark.Violated():
-			return nil, fmt.Errorf(`the status of item %d must be "satisfied" or "violated"`, mark.N)
-		}
-	}
-	return marks, nil
-}
-
-var emphasis = strings.NewReplacer("*", "", "`", "", "’", "'", "“", `"`, "”", `"`)
-
-// Squeeze drops what differs between a text and an honest quotation of it: wrapping, case and emphasis.
-func Squeeze(text string) string {
-	return strings.ToLower(strings.Join(strings.Fields(emphasis.Replace(text)), " "))
 }
 
 // Results is all that a board has so far. What is missing has not finished.

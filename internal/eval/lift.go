@@ -77,10 +77,13 @@ func (s scorer) lift() {
 func (s scorer) bundle(subject int) Bundle {
 	b := Bundle{Subject: s.Subjects[subject].Name, Broken: []string{}}
 	var groups []string
+	members := map[string][]int{}
 	for c := range s.Cases {
-		if !slices.Contains(groups, s.Cases[c].Group) {
-			groups = append(groups, s.Cases[c].Group)
+		group := s.Cases[c].Group
+		if members[group] == nil {
+			groups = append(groups, group)
 		}
+		members[group] = append(members[group], c)
 		if why := s.contamination(c, subject); why != "" {
 			b.LowerBound = true
 			s.note("The lift of %s is a lower bound, as its baseline may be contaminated: %s.", b.Subject, why)
@@ -89,7 +92,7 @@ func (s scorer) bundle(subject int) Bundle {
 	var values []float64
 	var worst, best float64
 	for _, group := range groups {
-		skill := s.skillLift(group, subject)
+		skill := s.skillLift(group, members[group], subject)
 		b.PerSkill, worst, best = append(b.PerSkill, skill), worst+skill.worst/float64(len(groups)), best+skill.best/float64(len(groups))
 		if skill.Normalized != nil {
 			values = append(values, *skill.Normalized)
@@ -143,13 +146,10 @@ func (s scorer) contamination(c, subject int) string {
 	return s.Cases[c].Contaminated
 }
 
-func (s scorer) skillLift(group string, subject int) SkillLift {
+func (s scorer) skillLift(group string, cases []int, subject int) SkillLift {
 	skill := SkillLift{Name: group}
 	var deltas, normalized, worst, best []float64
-	for c := range s.Cases {
-		if s.Cases[c].Group != group {
-			continue
-		}
+	for _, c := range cases {
 		one := s.scenarioLift(Trial{Case: c, Subject: subject})
 		skill.Scenarios = append(skill.Scenarios, one)
 		items, runs := float64(one.Items), float64(s.Runs)
@@ -180,7 +180,7 @@ func (s scorer) scenarioLift(t Trial) ScenarioLift {
 		for t.Arm, t.Run = arm, 1; t.Run <= s.Runs; t.Run++ {
 			marks, lost := s.marks(t, 0), 0
 			for i, mark := range marks {
-				violated[i], lost = violated[i]+count(mark.Violated()), lost+count(mark.Violated())
+				violated[i], lost = violated[i]+count(mark.violated()), lost+count(mark.violated())
 			}
 			if marks != nil {
 				losses = append(losses, float64(lost))

@@ -44,27 +44,29 @@ var (
 // ParseRubric reads decoded Markdown. An item starts as "N. text" and runs to the next item, heading, rule or footer.
 func ParseRubric(text string) (Rubric, error) {
 	var rubric Rubric
+	var items [][]string // each as its lines
 	lines := markdown.Lines(text)
 	style := styleOf(lines)
 	open, last, nested, declared, declaredAt := false, 0, 0, 0, 0
 	for _, line := range lines {
 		item, isItem := numberedIn(line)
 		// A plain list inside a titled item runs on, even into the next item's number.
-		if isItem = isItem && style.fits(item, len(rubric.Items)+1) && (item.titled || nested == 0 || item.n != nested+1); !isItem && item.n > 0 {
+		if isItem = isItem && style.fits(item, len(items)+1) && (item.titled || nested == 0 || item.n != nested+1); !isItem && item.n > 0 {
 			nested = item.n
 		}
 		switch n := item.n; {
 		case line.Literal && !open:
 		case isItem:
 			// Markdown numbers a list by itself, so some people write 1 for every item.
-			if next := len(rubric.Items) + 1; (n != next || last != next-1) && (n != 1 || last != 1) {
+			if next := len(items) + 1; (n != next || last != next-1) && (n != 1 || last != 1) {
 				return rubric, at(line.Number, "item %d comes where item %d should: number the items from 1 without gaps, and indent any other list", n, next)
 			}
-			rubric.Items, open, last, nested = append(rubric.Items, item.text), true, n, 0
+			items = append(items, []string{item.text})
+			open, last, nested = true, n, 0
 		case !line.Literal && (line.Heading > 0 || rule.MatchString(line.Text) || itemsFooter.MatchString(line.Text)):
 			open = false
 		case open:
-			rubric.Items[len(rubric.Items)-1] += "\n" + line.Text
+			items[len(items)-1] = append(items[len(items)-1], line.Text)
 		}
 		if m := maxViolations.FindStringSubmatch(line.Text); m != nil && !open && !line.Literal {
 			declared, _ = strconv.Atoi(m[1])
@@ -74,8 +76,8 @@ func ParseRubric(text string) (Rubric, error) {
 			rubric.PassMark, _ = strconv.ParseFloat(m[1], 64)
 		}
 	}
-	for i, item := range rubric.Items {
-		rubric.Items[i] = tidy(item)
+	for _, item := range items {
+		rubric.Items = append(rubric.Items, tidy(strings.Join(item, "\n")))
 	}
 	switch n := len(rubric.Items); {
 	case n == 0:

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -80,12 +79,15 @@ func (i Instance) Case() (Case, error) {
 	if i.Requirements != nil || i.Interface != nil || i.DockerhubTag != "" {
 		c.Task.Format = SWEBenchPro
 	}
-	for _, part := range [][2]*string{{new("Requirements"), i.Requirements}, {new("New interfaces"), i.Interface}} {
-		if text := strings.TrimSpace(*cmp.Or(part[1], new(""))); text != "" {
-			c.Prompt += fmt.Sprintf("\n\n%s:\n%s", *part[0], text)
-		}
-	}
+	c.Prompt += titled("Requirements", i.Requirements) + titled("New interfaces", i.Interface)
 	return c, errors.Join(p...)
+}
+
+func titled(title string, text *string) string {
+	if text == nil || strings.TrimSpace(*text) == "" {
+		return ""
+	}
+	return fmt.Sprintf("\n\n%s:\n%s", title, strings.TrimSpace(*text))
 }
 
 // Prediction is one patch for a benchmark's own harness to grade.

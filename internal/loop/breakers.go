@@ -23,7 +23,7 @@ func (m *machine) measure(e Judged) {
 	if m.Inner.Best == (Score{}) {
 		m.Inner.Best = e.Score
 	}
-	if e.Score.Beats(m.Inner.Best) {
+	if e.Score.beats(m.Inner.Best) {
 		m.Inner.Best, m.Inner.Stalled, m.Inner.Repeats = e.Score, 0, nil
 		return
 	}
@@ -43,8 +43,8 @@ func (m *machine) breakers(e Judged) {
 	limits := m.Rules.Limits
 	repeated := slices.IndexFunc(e.Fingerprints, func(f string) bool { return m.Inner.Repeats[f] >= limits.SameFailure })
 	stalled := fmt.Sprintf("%d turns made no progress", m.Inner.Stalled)
-	spent, capped := m.Past(1)
-	low, isLow := m.Past(lowBudget)
+	spent, capped := m.past(1)
+	low, isLow := m.past(lowBudget)
 	switch {
 	case capped:
 		m.terminate(spent, Code)

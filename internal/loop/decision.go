@@ -20,8 +20,8 @@ const (
 	Dismiss Rule = "dismiss"
 )
 
-// MaxNote is the longest note that a person may give.
-const MaxNote = 4000
+// maxNote is the longest note that a person may give.
+const maxNote = 4000
 
 // Decision is what a person tells a run. Its parts can be combined.
 type Decision struct {
@@ -56,8 +56,8 @@ func (d Decision) Check(s *State) error {
 		return nil
 	case s.Seq == 0:
 		return errors.New("no worker has taken it yet")
-	case len(d.Note) > MaxNote:
-		return fmt.Errorf("the note has %d bytes, and the limit is %d: put the rest in a revised blueprint", len(d.Note), MaxNote)
+	case len(d.Note) > maxNote:
+		return fmt.Errorf("the note has %d bytes, and the limit is %d: put the rest in a revised blueprint", len(d.Note), maxNote)
 	case d.Task != 0 || d.Skip != 0:
 		return errors.New("it is not a plan, so it has no tasks")
 	case d.Rule != "" && !stop.Reason.TakesRuling():
@@ -77,7 +77,7 @@ func (d Decision) Check(s *State) error {
 	if d.Limits != nil {
 		after.Rules.Limits = *d.Limits
 	}
-	if gauge, capped := after.Past(1); capped && s.Next == End {
+	if gauge, capped := after.past(1); capped && s.Next == End {
 		return fmt.Errorf("its cap on %s is used up (%s): raise it with --max-%s", gauge.Name, gauge.Text, gauge.Name)
 	}
 	return nil

@@ -93,7 +93,7 @@ func (e Judged) apply(m *machine) {
 		e.Score, e.Findings = Score{finding.TierDeep, 1}, []finding.Finding{unchanged}
 		e.Fingerprints, e.Subjects = []string{unchanged.Fingerprint()}, []string{unchanged.Subject()}
 	}
-	if !m.Trees.BestScore.Beats(e.Score) {
+	if !m.Trees.BestScore.beats(e.Score) {
 		m.Trees.Best, m.Trees.BestScore = e.Tree, e.Score
 	}
 	switch {

@@ -111,8 +111,8 @@ func (s *State) Gauges() []Gauge {
 	}
 }
 
-// Past returns the first cap that is used up to the given share.
-func (s *State) Past(share float64) (Gauge, bool) {
+// past returns the first cap that is used up to the given share.
+func (s *State) past(share float64) (Gauge, bool) {
 	for _, gauge := range s.Gauges() {
 		if gauge.Share >= share {
 			return gauge, true

@@ -86,15 +86,21 @@ func (r Review) with(other Review) Review {
 	r.Findings = adopt(r.Findings, other.Findings)
 	r.Criteria = slices.Clone(r.Criteria)
 	for _, rating := range other.Criteria {
-		i := slices.IndexFunc(r.Criteria, func(c Rating) bool { return c.ID == rating.ID })
-		switch {
-		case i < 0:
-			r.Criteria = append(r.Criteria, rating)
-		case slices.Index(Standings, rating.Status) > slices.Index(Standings, r.Criteria[i].Status):
-			r.Criteria[i] = rating
-		}
+		r.Criteria = WithRating(r.Criteria, rating)
 	}
 	return r
+}
+
+// WithRating adds a rating, and of two for one id keeps the worse.
+func WithRating(ratings []Rating, rating Rating) []Rating {
+	i := slices.IndexFunc(ratings, func(r Rating) bool { return r.ID == rating.ID })
+	if i < 0 {
+		return append(ratings, rating)
+	}
+	if slices.Index(Standings, rating.Status) > slices.Index(Standings, ratings[i].Status) {
+		ratings[i] = rating
+	}
+	return ratings
 }
 
 // objections is what a review asks of the coder: its findings, and each criterion that it found unmet.

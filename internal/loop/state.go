@@ -230,7 +230,33 @@ type Score struct {
 	Blockers int          `json:"blockers"`
 }
 
-// Beats reports whether a is progress over b: a deeper tier, or fewer blockers in the same one.
-func (a Score) Beats(b Score) bool {
+// beats reports whether a is progress over b: a deeper tier, or fewer blockers in the same one.
+func (a Score) beats(b Score) bool {
 	return a.Tier > b.Tier || a.Tier == b.Tier && a.Blockers < b.Blockers
+}
+
+// Describe says in a few words what the proof demands.
+func (p Proof) Describe() string {
+	return map[Proof]string{
+		ProofRed:      "new tests must fail first, and then pass",
+		ProofExisting: "a mapped test fails on the base, and must pass",
+		ProofQuick:    "a test written with the fix must fail without it",
+		ProofPreserve: "all that passed must still pass",
+		ProofTests:    "product code is frozen, and the new tests are measured",
+		ProofParts:    "the tasks' own tests, and all that passed, must still pass",
+		ProofNone:     "TDD is off, so no test has to fail first",
+	}[p]
+}
+
+// FailsFirst reports whether a test is seen to fail without the change.
+func (p Proof) FailsFirst() bool { return p == ProofRed || p == ProofExisting || p == ProofQuick }
+
+// Describe is the action in a few words.
+func (a Action) Describe() string {
+	return map[Action]string{
+		Prepare: "prepare the workspace and run the baseline", Plan: "run the planner", Approve: "wait for approval",
+		Freeze: "freeze the blueprint", Code: "run the coder", Snapshot: "take a snapshot", Judge: "run the gates",
+		Ask: "run the review", Restore: "restore a snapshot", Wait: "wait", Halt: "stop the agent",
+		Deliver: "deliver the branch", Await: "wait for a person", End: "end", Coordinate: "see the plan's tasks through",
+	}[a]
 }

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/dualring/dualring/internal/blueprint"
-	"github.com/dualring/dualring/internal/finding"
-	"github.com/dualring/dualring/internal/spend"
 )
 
 // Step applies an event that happened at the given time, sets s.Next, and returns what is worth
@@ -50,7 +48,7 @@ func (m *machine) snapshot(then Action) {
 
 // call is the only way to an agent, so that the caps are checked before every call.
 func (m *machine) call(action Action) {
-	gauge, capped := m.Past(1)
+	gauge, capped := m.past(1)
 	switch {
 	case m.Draft != "":
 		m.do(Freeze)
@@ -163,19 +161,6 @@ func (m *machine) proofFor(contract Contract) Proof {
 	return ProofRed
 }
 
-// Describe says in a few words what the proof demands.
-func (p Proof) Describe() string {
-	return map[Proof]string{
-		ProofRed:      "new tests must fail first, and then pass",
-		ProofExisting: "a mapped test fails on the base, and must pass",
-		ProofQuick:    "a test written with the fix must fail without it",
-		ProofPreserve: "all that passed must still pass",
-		ProofTests:    "product code is frozen, and the new tests are measured",
-		ProofParts:    "the tasks' own tests, and all that passed, must still pass",
-		ProofNone:     "TDD is off, so no test has to fail first",
-	}[p]
-}
-
 // enter starts a phase with a clean slate: progress in one says nothing of the next.
 func (m *machine) enter(phase Phase) {
 	m.Phase, m.Inner = phase, Inner{}
@@ -212,96 +197,3 @@ func (e Snapshotted) apply(m *machine) {
 		m.proceed(m.Then)
 	}
 }
-
-// Retry counts the failed attempts at the pending call.
-type Retry struct {
-	Failures int `json:"failures,omitempty"`
-	Waits    int `json:"waits,omitempty"`
-	// Complaint tells the agent what was wrong with its last attempt.
-	Complaint string `json:"complaint,omitempty"`
-}
-
-const (
-	maxFailures = 3
-	// maxWaits bounds waits for a rate limit in a row. With no reset time they add up to over five hours.
-	maxWaits = 24
-	// maxWait covers a weekly limit.
-	maxWait = 8 * 24 * time.Hour
-)
-
-func (r *Retry) fail(failure spend.Failure) {
-	r.Failures++
-	r.Complaint = ""
-	if failure.Class == spend.Invalid || failure.Class == spend.TimedOut {
-		r.Complaint = finding.Clip(failure.Message, 2000)
-	}
-}
-
-// backoff is the pause after a failed attempt. Only a provider's fault heals with time.
-func (r *Retry) backoff(failure spend.Failure) time.Duration {
-	if failure.Class == spend.Transient {
-		return time.Duration(r.Failures*r.Failures) * 10 * time.Second
-	}
-	return 0
-}
-
-// retry answers a failed call. Neither a retry nor a wait is a step.
-func (m *machine) retry(who string, failure spend.Failure, again Action) {
-	if gauge, capped := m.Past(1); capped {
-		m.terminate(gauge, again)
-		return
-	}
-	switch failure.Class {
-	case spend.Capped:
-		// Steps never stop an agent in mid-turn.
-		m.terminate(fullest(m.Gauges()[1:]), again)
-	case spend.Fatal:
-		m.suspend(ReasonAgent, again, fmt.Sprintf("The %s cannot run: %s", who, failure.Message), failure.Cure)
-	case spend.RateLimited:
-		if m.Phase == PhaseRefactor {
-			// A tree that has passed is not held back for hours by an optional turn.
-			m.dropRefactor(fmt.Sprintf("the %s is rate-limited", who))
-			return
-		}
-		m.awaitReset(who, failure, again)
-	default:
-		m.Retry.fail(failure)
-		if m.Retry.Failures >= maxFailures {
-			m.suspend(ReasonAgent, again, fmt.Sprintf("The %s failed %d times in a row: %s", who, maxFailures, failure.Message), failure.Cure)
-			return
-		}
-		m.say(NoteRetry, "the %s's attempt failed (%s), trying again: %s", who, failure.Class, failure.Message)
-		m.wait(m.Retry.backoff(failure), again)
-	}
-}
-
-func (m *machine) awaitReset(who string, failure spend.Failure, again Action) {
-	m.Retry.Waits++
-	pause := min(15*time.Second<<min(m.Retry.Waits, 6), 20*time.Minute)
-	if failure.ResetAt.After(m.now) {
-		pause = failure.ResetAt.Sub(m.now)
-	}
-	if m.Retry.Waits > maxWaits || pause > maxWait {
-		m.suspend(ReasonAgent, again, fmt.Sprintf("The %s's rate limit does not end soon: %s", who, failure.Message), failure.Cure)
-		return
-	}
-	m.say(NoteRetry, "the %s is rate-limited; waiting %s, at no cost in steps or time", who, pause.Round(time.Second))
-	m.wait(pause, again)
-}
-
-func (m *machine) wait(pause time.Duration, then Action) {
-	if pause <= 0 {
-		m.call(then)
-		return
-	}
-	m.WaitUntil, m.Then = m.now.Add(pause), then
-	m.do(Wait)
-}
-
-func (Waited) apply(m *machine) {
-	m.WaitUntil = time.Time{}
-	m.call(m.Then)
-}
-
-// FailsFirst reports whether a test is seen to fail without the change.
-func (p Proof) FailsFirst() bool { return p == ProofRed || p == ProofExisting || p == ProofQuick }

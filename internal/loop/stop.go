@@ -148,13 +148,3 @@ func (e Faulted) apply(m *machine) {
 	}
 	m.rest()
 }
-
-// Describe is the action in a few words.
-func (a Action) Describe() string {
-	return map[Action]string{
-		Prepare: "prepare the workspace and run the baseline", Plan: "run the planner", Approve: "wait for approval",
-		Freeze: "freeze the blueprint", Code: "run the coder", Snapshot: "take a snapshot", Judge: "run the gates",
-		Ask: "run the review", Restore: "restore a snapshot", Wait: "wait", Halt: "stop the agent",
-		Deliver: "deliver the branch", Await: "wait for a person", End: "end", Coordinate: "see the plan's tasks through",
-	}[a]
-}

@@ -27,9 +27,9 @@ var programs = map[string]string{
 	"opencode": "opencode-PLATFORM/bin/opencode",
 }
 
-// CLI returns the pinned copy of claude, codex, gemini or opencode, from tools/agents or the folder in
+// pinnedCLI returns the pinned copy of claude, codex, gemini or opencode, from tools/agents or the folder in
 // DUALRING_TEST_AGENTS. Without it the test is skipped, or fails in CI.
-func CLI(t testing.TB, kind string) string {
+func pinnedCLI(t testing.TB, kind string) string {
 	t.Helper()
 	_, source, _, _ := runtime.Caller(0)
 	folder := cmp.Or(os.Getenv("DUALRING_TEST_AGENTS"), filepath.Join(filepath.Dir(source), "..", "..", "tools", "agents"))
@@ -52,7 +52,7 @@ func (s *Server) Env(t testing.TB, kinds ...string) []string {
 	env := []string{"HOME=" + home, "LANG=C.UTF-8", "PATH=" + bin + ":" + PathWithoutAgents(t)}
 	for _, kind := range kinds {
 		if _, isCLI := programs[kind]; isCLI {
-			require.NoError(t, os.Symlink(CLI(t, kind), filepath.Join(bin, kind)))
+			require.NoError(t, os.Symlink(pinnedCLI(t, kind), filepath.Join(bin, kind)))
 		}
 		variables, file, settings := s.setUp(kind)
 		env = append(env, variables...)

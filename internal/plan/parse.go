@@ -65,7 +65,7 @@ func Parse(saved []byte) (*Document, error) {
 	if len(r.problems) > 0 {
 		return nil, errors.Join(r.problems[:min(len(r.problems), 20)]...)
 	}
-	r.Context = strings.TrimSpace(r.Context)
+	r.Context = strings.TrimSpace(r.context.String())
 	return &r.Document, nil
 }
 
@@ -74,6 +74,8 @@ type reader struct {
 	// level is the open task's heading level, or zero outside any task.
 	level    int
 	problems []error
+	// context gathers the Context, and text the last task's Text.
+	context, text strings.Builder
 }
 
 func (r *reader) fail(line int, format string, args ...any) {
@@ -87,6 +89,7 @@ func (r *reader) read(line markdown.Line) {
 	case line.Heading > 0 && m != nil:
 		number, _ := strconv.Atoi(m[1])
 		r.Tasks, r.level = append(r.Tasks, Section{Number: number, Title: strings.Trim(m[2], "* "), line: line.Number}), line.Heading
+		r.text.Reset()
 		return
 	case line.Heading > 1 && unnumbered.MatchString(text), line.Heading == 0 && nearHeading.MatchString(text):
 		r.fail(line.Number, "this looks like a task, but is not one: write its heading as \"### Task 1: title\"")
@@ -102,9 +105,10 @@ func (r *reader) read(line markdown.Line) {
 		return
 	}
 	if r.level == 0 {
-		r.Context += text + "\n"
+		r.context.WriteString(text + "\n")
 	} else {
-		r.Tasks[len(r.Tasks)-1].Text += text + "\n"
+		r.text.WriteString(text + "\n")
+		r.Tasks[len(r.Tasks)-1].Text = r.text.String()
 	}
 }
 
@@ -193,8 +197,13 @@ func (r *reader) refuseCycles() {
 			r.fail(r.Task(number).line, "the tasks wait for each other in a cycle, %s; one with no \"Depends on\" line waits for the task above it", cycle)
 			return false
 		}
-		cleared[number] = cleared[number] || !slices.ContainsFunc(r.Task(number).Needs, func(need int) bool { return !visit(append(path, need)) })
-		return cleared[number]
+		for _, need := range r.Task(number).Needs {
+			if !cleared[need] && !visit(append(path, need)) {
+				return false
+			}
+		}
+		cleared[number] = true
+		return true
 	}
 	for _, task := range r.Tasks {
 		if !visit([]int{task.Number}) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 )
 
@@ -14,12 +13,6 @@ type Suggestion struct {
 	Purpose string `json:"purpose"`
 }
 
-// Title is the task's first line.
-func (s Spec) Title() string {
-	first, _, _ := strings.Cut(strings.TrimSpace(s.Task), "\n")
-	return finding.Clip(strings.TrimSpace(strings.TrimLeft(first, "# ")), 200)
-}
-
 // Why is the diagnosis without what to do next.
 func (r Record) Why() string {
 	why, _, _ := strings.Cut(r.Diagnosis, nextMark)
@@ -27,17 +20,6 @@ func (r Record) Why() string {
 }
 
 const nextMark = "\nNext: "
-
-// Address is how resume names the run: a plan's own runs are steered through the plan.
-func (s Spec) Address() string {
-	switch {
-	case s.Part == nil:
-		return s.ID
-	case s.Part.Number == 0:
-		return s.Part.Plan
-	}
-	return fmt.Sprintf("%s --task %d", s.Part.Plan, s.Part.Number)
-}
 
 func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) {
 	resume := func(flags, purpose string) Suggestion {

@@ -55,6 +55,3 @@ var Travelling = []string{orderFile, checkpointFile, journalFile, "blueprints", 
 
 // DeliveryPath is where the result of a delivery is kept.
 func (r *Run) DeliveryPath(seq int) string { return r.path("deliveries", strconv.Itoa(seq)+".json") }
-
-// SaveSpec stores the spec. Only that of a fleet run which was found by its id alone ever changes.
-func (r *Run) SaveSpec() error { return WriteJSON(r.path(specFile), r.Spec) }

@@ -1,48 +1,13 @@
 package record
 
 import (
-	"cmp"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
-	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/tree"
 )
-
-// Outcome is how a run stands for those who only need to know whether it is done.
-type Outcome string
-
-// The outcomes.
-const (
-	Converged      Outcome = "converged"
-	Suspended      Outcome = "suspended"
-	HardTerminated Outcome = "hard_terminated"
-	NonTerminal    Outcome = "non-terminal"
-)
-
-// Summary is the part of a record that needs no journal.
-type Summary struct {
-	FormatVersion int     `json:"format_version"`
-	RunID         string  `json:"run_id"`
-	Title         string  `json:"title"`
-	Outcome       Outcome `json:"outcome"`
-	// Status is finer: running, paused, suspended, converged, capped, cancelled or refused.
-	Status     string     `json:"status"`
-	Phase      loop.Phase `json:"phase"`
-	Repository string     `json:"repository"`
-	Branch     string     `json:"branch"`
-	Commit     string     `json:"commit"`
-	Base       string     `json:"base"`
-	StartedAt  time.Time  `json:"started_at"`
-	UpdatedAt  time.Time  `json:"updated_at"`
-	Steps      Steps      `json:"steps"`
-	Budget     Budget     `json:"budget"`
-}
 
 // Record is the account of a run that users and their scripts read. record.schema.json describes it.
 type Record struct {
@@ -73,26 +38,6 @@ type Record struct {
 	Tasks []PlanTask `json:"tasks,omitempty"`
 }
 
-// Steps counts coder turns and reviews.
-type Steps struct {
-	loop.Steps
-	Total int `json:"total"`
-	Cap   int `json:"cap"`
-}
-
-// Budget is spend against the caps. Time is in seconds and cost in US dollars.
-type Budget struct {
-	TokenUsed int64   `json:"token_used"`
-	TokenCap  int64   `json:"token_cap"`
-	TimeUsed  float64 `json:"time_used"`
-	TimeCap   float64 `json:"time_cap"`
-	CostUsed  float64 `json:"cost_used"`
-	// CostNotional is the part of CostUsed that a subscription covered.
-	CostNotional float64 `json:"cost_notional"`
-	CostComplete bool    `json:"cost_complete"`
-	CostCap      float64 `json:"cost_cap"`
-}
-
 // BlueprintVersion is one frozen text.
 type BlueprintVersion struct {
 	Version  string    `json:"version"`
@@ -114,64 +59,6 @@ type Intervention struct {
 	What        string    `json:"what"`
 	AtIteration int       `json:"at_iteration"`
 	At          time.Time `json:"at"`
-}
-
-// Summary describes a checkpoint of this run.
-func (r *Run) Summary(checkpoint Checkpoint) Summary {
-	s := &checkpoint.State
-	limits := s.Rules.Limits
-	summary := Summary{
-		FormatVersion: FormatVersion, RunID: r.Spec.ID, Title: r.Spec.Title(), Phase: s.Phase,
-		Repository: r.Spec.Repo, Base: r.Spec.Base, StartedAt: r.Spec.Started, UpdatedAt: checkpoint.At,
-		Steps: Steps{s.Steps, s.Steps.Total(), limits.Steps},
-		Budget: Budget{
-			TokenUsed: s.Usage.Tokens(), TokenCap: limits.Tokens, TimeUsed: s.Worked.Seconds(), TimeCap: limits.Time.Seconds(),
-			CostUsed: s.Usage.CostUSD, CostNotional: s.Usage.NotionalUSD, CostComplete: !s.Usage.CostUnknown, CostCap: limits.Cost,
-		},
-	}
-	if p := checkpoint.Plan; p != nil && len(p.Tasks) > 2 && strings.HasPrefix(strings.ToLower(summary.Title), "task "+strconv.Itoa(p.Tasks[0].Number)) {
-		// A plan with no title of its own is more than its first task.
-		summary.Title = p.Tasks[0].Title + ", and " + plural.Count(len(p.Tasks)-2, "more task")
-	}
-	summary.Outcome, summary.Status = OutcomeOf(s), r.status(s)
-	branch := cmp.Or(s.Wip, s.Branch)
-	summary.Branch, summary.Commit = branch.Name, branch.Commit
-	return summary
-}
-
-// cause is why the run stopped, or "" while it has not: a stop counts once its branch is delivered.
-func cause(s *loop.State) loop.Cause {
-	if s.Stop == nil || !s.AtRest() {
-		return ""
-	}
-	return s.Stop.Cause
-}
-
-// OutcomeOf is how a run in that state stands.
-func OutcomeOf(s *loop.State) Outcome {
-	switch cause(s) {
-	case loop.Converged:
-		return Converged
-	case loop.Suspended:
-		return Suspended
-	case loop.StepCapped, loop.ResourceCapped, loop.Manual:
-		return HardTerminated
-	}
-	return NonTerminal
-}
-
-func (r *Run) status(s *loop.State) string {
-	switch c := cause(s); {
-	case c == loop.StepCapped || c == loop.ResourceCapped:
-		return "capped"
-	case c == loop.Manual:
-		return "cancelled"
-	case c != "":
-		return string(c)
-	case r.Spec.Fleet != nil || r.Live():
-		return "running"
-	}
-	return "paused"
 }
 
 // ShownTree is the tree that a record speaks of: the one on its branch, or else the last judged.
@@ -243,7 +130,7 @@ func (r *Run) Record() (Record, error) {
 func (r *Run) enter(rec *Record, note loop.Note, at time.Time) {
 	switch {
 	case note.Contract != nil:
-		rec.Blueprints = append(rec.Blueprints, BlueprintVersion{note.Contract.Version, note.Contract.Hash, r.BlueprintPath(note.Contract.Hash), at})
+		rec.Blueprints = append(rec.Blueprints, BlueprintVersion{note.Contract.Version, note.Contract.Hash, r.blueprintPath(note.Contract.Hash), at})
 	case note.Breaker != nil:
 		rec.BreakersFired = append(rec.BreakersFired, *note.Breaker)
 	case note.Rollback != nil:
@@ -253,26 +140,6 @@ func (r *Run) enter(rec *Record, note loop.Note, at time.Time) {
 	case note.Decision != nil:
 		rec.Interventions = append(rec.Interventions, Intervention{note.Text, note.Step, at})
 	}
-}
-
-// Frozen returns the blueprint with that hash, with the coder's mapping added to its own.
-func (r *Run) Frozen(hash string, mapping map[string][]string) (*blueprint.Blueprint, string, error) {
-	text, err := r.Blueprint(hash)
-	if err != nil {
-		return nil, "", err
-	}
-	parsed, err := blueprint.Parse([]byte(text))
-	if err != nil {
-		return nil, "", err
-	}
-	for _, item := range parsed.Criteria {
-		for _, name := range mapping[item.ID] {
-			if !slices.Contains(parsed.Tests[item.ID], name) {
-				parsed.Tests[item.ID] = append(parsed.Tests[item.ID], name)
-			}
-		}
-	}
-	return parsed, text, nil
 }
 
 // Listed prepares gate results for printing, so that scripts find lists where there is nothing.

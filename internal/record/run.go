@@ -2,8 +2,6 @@ package record
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -12,9 +10,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/dualring/dualring/config"
-	"github.com/dualring/dualring/internal/finding"
-	"github.com/dualring/dualring/internal/forge"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/tree"
@@ -26,78 +21,6 @@ const (
 	journalFile    = "journal.jsonl"
 	lockFile       = "lock"
 )
-
-// Demand is what a person declares of a task's difficulty. None of it is measured.
-type Demand struct {
-	CodebaseNovelty    string `json:"codebase_novelty"`
-	RequirementClarity string `json:"requirement_clarity"`
-	Difficulty         string `json:"difficulty"`
-	Attended           bool   `json:"attended"`
-	TargetHorizonSteps int    `json:"target_horizon_steps"`
-}
-
-// Spec is what a run was asked to do. It never changes.
-type Spec struct {
-	FormatVersion int    `json:"format_version"`
-	ID            string `json:"id"`
-	// UID tells this run from any other of the same id, on any machine.
-	UID     string    `json:"uid"`
-	Started time.Time `json:"started"`
-	// Repo is the root of the user's repository, and Subdir the part of it that the run is about.
-	Repo   string `json:"repo"`
-	Subdir string `json:"subdir,omitempty"`
-	Base   string `json:"base"`
-	Task   string `json:"task"`
-	// Holdout is the folder that held-out tests were copied from, which stays hidden too.
-	Holdout string `json:"holdout,omitempty"`
-	// Hidden is one more folder that children may not read: a worker's other held-out tests.
-	Hidden string `json:"hidden,omitempty"`
-	// Pinned are paths in the repository that must not change, such as the blueprint's copy.
-	Pinned   []string        `json:"pinned,omitempty"`
-	Demand   Demand          `json:"demand"`
-	Settings config.Settings `json:"settings"`
-	// Issue is the address that the task was read from, and PullRequest where --pr sends the branch.
-	Issue       string        `json:"issue,omitempty"`
-	PullRequest *forge.Target `json:"pull_request,omitempty"`
-	// NotifyFrom is the file given with --config, if whom to notify must be read from it.
-	NotifyFrom string `json:"notify_from,omitempty"`
-	// Part is set for a run that belongs to a plan.
-	Part *Part `json:"part,omitempty"`
-	// Fleet is set for a run that workers elsewhere carry out.
-	Fleet *Order `json:"fleet,omitempty"`
-	// Cluster is the address of the Temporal cluster, or "" for the embedded engine.
-	Cluster string `json:"cluster,omitempty"`
-	// Notices are what the person was told at the start.
-	Notices []string `json:"notices,omitempty"`
-}
-
-// Part is a run's place in a plan.
-type Part struct {
-	Plan   string    `json:"plan"`
-	Role   loop.Part `json:"role"`
-	Number int       `json:"number,omitempty"`
-	// A merge brings what Theirs changed of Ancestor onto the base.
-	Ancestor tree.ID `json:"ancestor,omitempty"`
-	Theirs   tree.ID `json:"theirs,omitempty"`
-	// Origin is the plan's base, for the review of the whole.
-	Origin tree.ID `json:"origin,omitempty"`
-}
-
-// Role is the run's part in a plan, or "".
-func (s Spec) Role() loop.Part {
-	if s.Part == nil {
-		return ""
-	}
-	return s.Part.Role
-}
-
-// Queue is the task queue of the run's own worker, or of its fleet.
-func (s Spec) Queue() string {
-	if s.Fleet != nil {
-		return s.Fleet.Queue
-	}
-	return "dualring-" + s.UID
-}
 
 // Run is one run's folder.
 type Run struct {
@@ -211,52 +134,4 @@ func (r *Run) Checkpoint() (Checkpoint, error) {
 func (r *Run) SaveCheckpoint(checkpoint Checkpoint) error {
 	checkpoint.FormatVersion = FormatVersion
 	return WriteJSON(r.path(checkpointFile), checkpoint)
-}
-
-func hashOf(text []byte) string {
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
-}
-
-// SaveBlueprint stores a blueprint's text under its hash.
-func (r *Run) SaveBlueprint(text string) (hash string, err error) {
-	hash = hashOf([]byte(text))
-	return hash, WriteFile(r.BlueprintPath(hash), []byte(text))
-}
-
-// BlueprintPath is where the text with that hash is.
-func (r *Run) BlueprintPath(hash string) string { return r.path("blueprints", hash+".md") }
-
-// Blueprint returns the text with that hash, and no other.
-func (r *Run) Blueprint(hash string) (string, error) {
-	text, err := os.ReadFile(r.BlueprintPath(hash))
-	if err == nil && hashOf(text) != hash {
-		err = errors.New("it is not the text that was frozen")
-	}
-	if err != nil {
-		return "", damaged(r.BlueprintPath(hash), err)
-	}
-	return string(text), nil
-}
-
-// Judgment is what the gates said of one tree.
-type Judgment struct {
-	Gates       []finding.GateResult `json:"gates"`
-	Criteria    map[string]bool      `json:"criteria,omitempty"`
-	TestChanges []string             `json:"test_changes,omitempty"`
-	HeldOut     bool                 `json:"held_out,omitempty"`
-	Mutated     bool                 `json:"mutated,omitempty"`
-}
-
-// BaselineKey stands for the baseline where a judgment's tree is asked for.
-const BaselineKey tree.ID = "baseline"
-
-// SaveJudgment replaces the judgment of a tree.
-func (r *Run) SaveJudgment(id tree.ID, judgment Judgment) error {
-	return WriteJSON(r.path("judgments", string(id)+".json"), judgment)
-}
-
-// Judgment returns the last judgment of a tree, which is empty if there was none.
-func (r *Run) Judgment(id tree.ID) (Judgment, error) {
-	return readIfThere[Judgment](r.path("judgments", string(id)+".json"))
 }

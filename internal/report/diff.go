@@ -57,6 +57,8 @@ func readDiff(patch io.Reader, findings []finding.Finding) (Diff, error) {
 	return diff, err
 }
 
+var classes = map[gitdiff.LineOp]string{gitdiff.OpAdd: "add", gitdiff.OpDelete: "del", gitdiff.OpContext: "same"}
+
 func readFile(parsed *gitdiff.File, room int) File {
 	file := File{Name: cmp.Or(parsed.NewName, parsed.OldName)}
 	switch {
@@ -83,9 +85,9 @@ func readFile(parsed *gitdiff.File, room int) File {
 		}
 		number := int(fragment.NewPosition)
 		for _, line := range fragment.Lines {
-			shown := Line{Class: "del", Text: line.Op.String() + finding.Clip(strings.TrimRight(line.Line, "\r\n"), longestLine)}
+			shown := Line{Class: classes[line.Op], Text: line.Op.String() + finding.Clip(strings.TrimRight(line.Line, "\r\n"), longestLine)}
 			if line.New() {
-				shown.Class, shown.Number = map[bool]string{true: "same", false: "add"}[line.Old()], number
+				shown.Number = number
 				number++
 			}
 			add(shown)

@@ -49,16 +49,12 @@ func Parse(object []byte, rated []string) (loop.Review, error) {
 func ratings(given []loop.Rating, rated []string) (kept []loop.Rating, problems []error) {
 	for _, rating := range given {
 		rating = loop.Rating{ID: blueprint.NormalID(rating.ID), Status: word(rating.Status), Evidence: finding.Clip(strings.TrimSpace(rating.Evidence), 240)}
-		rank := slices.Index(loop.Standings, rating.Status)
-		i := slices.IndexFunc(kept, func(k loop.Rating) bool { return k.ID == rating.ID })
 		switch {
 		case !slices.Contains(rated, rating.ID):
-		case rank < 0:
+		case !slices.Contains(loop.Standings, rating.Status):
 			problems = append(problems, fmt.Errorf("%s has the status %.40q, which must be one of %v", rating.ID, rating.Status, loop.Standings))
-		case i < 0:
-			kept = append(kept, rating)
-		case rank > slices.Index(loop.Standings, kept[i].Status):
-			kept[i] = rating
+		default:
+			kept = loop.WithRating(kept, rating)
 		}
 	}
 	return kept, problems

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// PartSize is about 50,000 tokens, which leaves any current model room to read the files too.
-	PartSize = 200 << 10
+	// partSize is about 50,000 tokens, which leaves any current model room to read the files too.
+	partSize = 200 << 10
 	// MaxDiff is the largest diff that is reviewed at all.
 	MaxDiff = 32 << 20
 )
@@ -20,8 +20,8 @@ var fileStart = []byte("\ndiff --git ")
 func Parts(diff []byte) []string {
 	var parts []string
 	heading := ""
-	for len(diff) > PartSize {
-		end := cut(diff[:PartSize+1])
+	for len(diff) > partSize {
+		end := cut(diff[:partSize+1])
 		parts = append(parts, heading+string(diff[:end]))
 		if at := bytes.LastIndex(append([]byte("\n"), diff[:end]...), fileStart); at >= 0 {
 			line, _, _ := bytes.Cut(diff[at:end], []byte("\n"))

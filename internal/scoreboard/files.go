@@ -3,10 +3,8 @@ package scoreboard
 import (
 	"bytes"
 	"encoding/json"
-	"encoding/xml"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/dualring/dualring/internal/board"
@@ -21,8 +19,7 @@ func WriteFiles(dir string, suite *eval.Suite, results eval.Results, r *eval.Rep
 	var errs []error
 	write := func(name string, content []byte, err error) {
 		if err == nil {
-			path := filepath.Join(dir, name)
-			err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644))
+			err = board.Export(dir, name, content)
 		}
 		errs = append(errs, err)
 	}
@@ -31,7 +28,7 @@ func WriteFiles(dir string, suite *eval.Suite, results eval.Results, r *eval.Rep
 	content, err = junit(r)
 	write("junit.xml", content, err)
 	var html bytes.Buffer
-	err = Page(&html, r)
+	err = writePage(&html, r)
 	write(PageFile, html.Bytes(), err)
 	for file, list := range predictions(suite, results) {
 		content, extension, err := file.format.Predictions(list)
@@ -56,49 +53,4 @@ func predictions(suite *eval.Suite, results eval.Results) map[predictionFile][]e
 		}
 	}
 	return files
-}
-
-type junitSuite struct {
-	XMLName  xml.Name    `xml:"testsuite"`
-	Name     string      `xml:"name,attr"`
-	Tests    int         `xml:"tests,attr"`
-	Failures int         `xml:"failures,attr"`
-	Errors   int         `xml:"errors,attr"`
-	Cases    []junitCase `xml:"testcase"`
-}
-
-type junitCase struct {
-	Name    string       `xml:"name,attr"`
-	Class   string       `xml:"classname,attr"`
-	Failure *junitRemark `xml:"failure"`
-	Error   *junitRemark `xml:"error"`
-	Output  string       `xml:"system-out,omitempty"`
-}
-
-type junitRemark struct {
-	Message string `xml:"message,attr"`
-	Type    string `xml:"type,attr"`
-}
-
-// junit has a test for each gate. One that is inconclusive or invalid is an error, so that CI never shows it green.
-func junit(r *eval.Report) ([]byte, error) {
-	gates := r.Gates
-	if r.Stopped != "" {
-		gates = append([]eval.Gate{{Subject: "board", Name: "finished", Status: eval.Inconclusive, Detail: r.Stopped}}, gates...)
-	}
-	suite := junitSuite{Name: r.Suite, Tests: len(gates)}
-	for _, gate := range gates {
-		c := junitCase{Name: gate.Name, Class: r.Suite + "." + gate.Subject, Output: gate.Detail}
-		if remark := (&junitRemark{gate.Detail, string(gate.Status)}); gate.Status == eval.Fail {
-			c.Failure, suite.Failures = remark, suite.Failures+1
-		} else if gate.Status != eval.Pass {
-			c.Error, suite.Errors = remark, suite.Errors+1
-		}
-		suite.Cases = append(suite.Cases, c)
-	}
-	content, err := xml.MarshalIndent(struct {
-		XMLName xml.Name `xml:"testsuites"`
-		Suite   junitSuite
-	}{Suite: suite}, "", "  ")
-	return []byte(xml.Header + string(content) + "\n"), err
 }

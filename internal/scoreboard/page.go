@@ -29,8 +29,8 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	}})
 })
 
-// Page writes a report as one HTML file.
-func Page(w io.Writer, r *eval.Report) error {
+// writePage writes a report as one HTML file.
+func writePage(w io.Writer, r *eval.Report) error {
 	return pageTemplate().Execute(w, struct {
 		*eval.Report
 		Summary   string

@@ -18,7 +18,7 @@ func TestTextStaysText(t *testing.T) {
 	report := suite.Score(eval.Results{Facts: map[eval.Trial]*eval.Facts{suite.Trials()[0]: {Error: markup}}})
 
 	var html, terminal strings.Builder
-	require.NoError(t, Page(&html, report))
+	require.NoError(t, writePage(&html, report))
 	require.NotRegexp(t, `<script|ZgotmplZ|NaN|https?://`, html.String())
 	require.Equal(t, 2, strings.Count(html.String(), "<svg"))
 	Table(&terminal, report)

@@ -4,6 +4,7 @@ package scoreboard
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dualring/dualring/internal/eval"
@@ -39,6 +40,13 @@ func detail(title, header string) *sheet {
 	return s
 }
 
+func when(applies bool, remark string) string {
+	if applies {
+		return remark
+	}
+	return ""
+}
+
 func number(value *float64) string {
 	if value == nil {
 		return "-"
@@ -64,7 +72,7 @@ func sheets(r *eval.Report) (filled []*sheet) {
 		}
 	}
 	passK.Detail = r.Kind == eval.Conformance
-	all := append(append(complianceSheets(r, addPassK), liftSheets(r)...), autonomySheets(r, addPassK)...)
+	all := slices.Concat(complianceSheets(r, addPassK), liftSheets(r), autonomySheets(r, addPassK))
 	comparisons := newSheet("Comparisons", "of, A, B, A less B, test, p")
 	for _, c := range r.Comparisons {
 		comparisons.add(c.What, c.A, c.B, c.Difference, c.Test, number(c.P))
@@ -78,7 +86,7 @@ func sheets(r *eval.Report) (filled []*sheet) {
 	for _, g := range r.Gates {
 		gates.add(g.Subject, g.Name, g.Status, g.Detail)
 	}
-	for _, s := range append(append(all, passK, comparisons, agreement, gates), provenance(r)...) {
+	for _, s := range slices.Concat(all, []*sheet{passK, comparisons, agreement, gates}, provenance(r)) {
 		if len(s.Rows) > 0 {
 			filled = append(filled, s)
 		}
@@ -112,7 +120,7 @@ func liftSheets(r *eval.Report) (all []*sheet) {
 		s := newSheet("Lift for "+b.Subject, "skill, items, red loss, green loss, Δloss, normalized, interval, remark")
 		items := detail("Violations by item, for "+b.Subject, "scenario, item, red, green")
 		for _, skill := range b.PerSkill {
-			remark := map[bool]string{true: "broken"}[skill.Broken]
+			remark := when(skill.Broken, "broken")
 			if len(skill.Scenarios) > 1 {
 				s.add(skill.Name, "", "", "", number(skill.Delta), number(skill.Normalized), span(skill.Interval), remark)
 			}
@@ -131,7 +139,7 @@ func liftSheets(r *eval.Report) (all []*sheet) {
 				}
 			}
 		}
-		s.add("bundle of "+plural.Count(b.Skills, "skill"), "", "", "", "", number(b.Mean), span(b.Interval), map[bool]string{true: "lower bound"}[b.LowerBound])
+		s.add("bundle of "+plural.Count(b.Skills, "skill"), "", "", "", "", number(b.Mean), span(b.Interval), when(b.LowerBound, "lower bound"))
 		all = append(all, s, items)
 	}
 	return all

@@ -1,57 +1,15 @@
 package suite
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/dualring/dualring/internal/eval"
 )
-
-// maxData is the largest JSON or CSV file that is read.
-const maxData = 512 << 20
-
-func readData(path string) ([]byte, error) {
-	saved, err := readAtMost(path, maxData)
-	if err == nil {
-		saved, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
-	}
-	return saved, err
-}
-
-// jsonFile turns offsets into lines. Asked in order, it reads the file once.
-type jsonFile struct {
-	path         string
-	data         []byte
-	offset, line int
-}
-
-// next is the place of a value that comes after the last one asked for.
-func (f *jsonFile) next(value json.RawMessage) place {
-	start := f.offset + max(bytes.Index(f.data[f.offset:], value), 0)
-	f.line, f.offset = f.line+bytes.Count(f.data[f.offset:start], []byte("\n")), start
-	return place{f.path, f.line + 1}
-}
-
-// explainJSON gives an error of a value that starts at a line its own line.
-func explainJSON(err error, value []byte, line int) error {
-	lineAt := func(offset int64) int { return line + bytes.Count(value[:min(int(offset), len(value))], []byte("\n")) }
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return &eval.LineError{Line: lineAt(syntax.Offset), Message: "this is not valid JSON: " + syntax.Error()}
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return &eval.LineError{Line: lineAt(wrong.Offset), Message: fmt.Sprintf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "this"), wrong.Value)}
-	}
-	return err
-}
 
 func isEvals(path string) bool {
 	data, _ := readData(path)
@@ -73,7 +31,7 @@ func (l *loader) evals(path string) {
 	l.hide(path)
 	here := filepath.Dir(path)
 	roots := []string{filepath.Join(here, ".."), here}
-	skill := cmp.Or(l.namedSkill(doc.SkillName), find(here, skillFile), find(roots[0], skillFile))
+	skill := cmp.Or(l.namedSkill(doc.SkillName), l.find(here, skillFile), l.find(roots[0], skillFile))
 	if skill == "" || len(doc.Evals) == 0 {
 		l.fail(top, `this needs a list of "evals", and %s beside it, in the folder above, or under --skills`, skillFile)
 		return

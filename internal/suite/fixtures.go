@@ -20,18 +20,20 @@ const (
 	starterFolder = "starter"
 )
 
-func isFixture(dir string) bool { return find(dir, scenarioFile)+find(dir, rubricFile) != "" }
+func (l *loader) isFixture(dir string) bool {
+	return l.find(dir, scenarioFile)+l.find(dir, rubricFile) != ""
+}
 
 // fixtures adds one fixture, or each of those in a folder.
 func (l *loader) fixtures(dir string, defaults eval.Case) {
-	if isFixture(dir) {
+	if l.isFixture(dir) {
 		l.fixture(dir, defaults, true)
 		return
 	}
 	entries, err := os.ReadDir(dir)
 	found := false
 	for _, entry := range entries {
-		if sub := filepath.Join(dir, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && isFixture(sub) {
+		if sub := filepath.Join(dir, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && l.isFixture(sub) {
 			l.fixture(sub, defaults, false)
 			found = true
 		}
@@ -42,13 +44,13 @@ func (l *loader) fixtures(dir string, defaults eval.Case) {
 }
 
 func (l *loader) fixture(dir string, c eval.Case, alone bool) {
-	file := func(name string) string { return cmp.Or(find(dir, name), filepath.Join(dir, name)) }
+	file := func(name string) string { return cmp.Or(l.find(dir, name), filepath.Join(dir, name)) }
 	c.Name = baseName(dir)
 	c.Group = c.Name
-	at := place{cmp.Or(find(dir, scenarioFile), file(rubricFile)), 1}
-	skill := cmp.Or(l.namedSkill(c.Name), find(dir, skillFile))
+	at := place{cmp.Or(l.find(dir, scenarioFile), file(rubricFile)), 1}
+	skill := cmp.Or(l.namedSkill(c.Name), l.find(dir, skillFile))
 	if skill == "" && alone && l.Skills != "" {
-		skill = find(l.Skills, skillFile)
+		skill = l.find(l.Skills, skillFile)
 	}
 	if skill != "" {
 		c.Skills = append(slices.Clip(c.Skills), l.skill(at, skill))
@@ -56,8 +58,9 @@ func (l *loader) fixture(dir string, c eval.Case, alone bool) {
 		l.fail(at, "there is no skill for this scenario: put %s beside it, or pass --skills with a folder that has %s/%[1]s", skillFile, c.Name)
 	}
 	c.Rubric = l.rubric(at, file(rubricFile))
-	if starter := find(dir, starterFolder); starter != "" {
+	if starter := l.find(dir, starterFolder); starter != "" {
 		l.start(at, starter, &c)
+		l.hide(starter) // Trials get the board's copy, and so the whole fixture can be hidden as one.
 	}
 	l.scenarios(at, file(scenarioFile), c)
 }

@@ -5,14 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/dualring/dualring/internal/eval"
-	"github.com/dualring/dualring/internal/markdown"
 )
 
 // Options are what the command line adds to a suite.
@@ -40,6 +38,9 @@ type loader struct {
 	Loaded
 	Options
 	problems []error
+	// named has the cases' names, and listings the entries of each folder, by their names in lower case.
+	named    map[string]bool
+	listings map[string]map[string][]string
 }
 
 // Load reads a suite file, an evals.json, a file of SWE-bench instances, a lift fixture, or a folder that holds one of them.
@@ -51,7 +52,7 @@ func Load(path string, options Options) (*Loaded, error) {
 	if info, err := os.Stat(options.Skills); options.Skills != "" && (err != nil || !info.IsDir()) {
 		return nil, fmt.Errorf("--skills %s is not a folder: give the one that holds a folder for each skill", options.Skills)
 	}
-	l := &loader{Options: options}
+	l := &loader{Options: options, named: map[string]bool{}, listings: map[string]map[string][]string{}}
 	if info.IsDir() {
 		l.folder(path)
 	} else {
@@ -60,11 +61,13 @@ func Load(path string, options Options) (*Loaded, error) {
 	if len(l.problems) > 0 {
 		return nil, errors.Join(l.problems[:min(len(l.problems), 20)]...)
 	}
+	slices.Sort(l.Hidden)
+	l.Hidden = slices.Compact(l.Hidden)
 	return &l.Loaded, nil
 }
 
 func (l *loader) folder(dir string) {
-	if file := cmp.Or(find(dir, "suite.yaml"), find(dir, "suite.yml"), find(dir, "evals.json"), find(filepath.Join(dir, "evals"), "evals.json")); file != "" {
+	if file := cmp.Or(l.find(dir, "suite.yaml"), l.find(dir, "suite.yml"), l.find(dir, "evals.json"), l.find(filepath.Join(dir, "evals"), "evals.json")); file != "" {
 		l.file(file)
 		return
 	}
@@ -132,118 +135,12 @@ func (l *loader) add(at place, c eval.Case) {
 	switch {
 	case len(l.Cases) == eval.MaxTrials:
 		l.fail(place{at.file, 1}, "there are more than %d cases, which is the limit", eval.MaxTrials)
-	case slices.ContainsFunc(l.Cases, func(other eval.Case) bool { return other.Name == c.Name }):
+	case l.named[c.Name]:
 		l.fail(at, "two cases are named %q", c.Name)
 	default:
 		l.Cases = append(l.Cases, c)
+		l.named[c.Name] = true
 	}
 }
 
-func (l *loader) hide(path string) {
-	if path = absolute(path); !slices.Contains(l.Hidden, path) {
-		l.Hidden = append(l.Hidden, path)
-	}
-}
-
-func absolute(path string) string {
-	path, _ = filepath.Abs(path)
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
-
-func baseName(path string) string {
-	path, _ = filepath.Abs(path)
-	return filepath.Base(path)
-}
-
-// find gives the path of a folder's entry, whatever its case, or nothing.
-func find(dir, name string) (path string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if entry.Name() == name || path == "" && strings.EqualFold(entry.Name(), name) {
-			path = filepath.Join(dir, entry.Name())
-		}
-	}
-	return path
-}
-
-func readAtMost(path string, limit int64) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("there is no file %s", path)
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a file", path)
-	case info.Size() > limit:
-		return nil, fmt.Errorf("%s is larger than the limit of %d KB", path, limit>>10)
-	}
-	return os.ReadFile(path)
-}
-
-// text reads Markdown that no subject may see. from is where it was asked for.
-func (l *loader) text(from place, path string) (text string, ok bool) {
-	saved, err := readAtMost(path, markdown.MaxSize)
-	if !l.check(from, err) {
-		return "", false
-	}
-	l.hide(path)
-	text, err = markdown.Decode(saved)
-	return text, l.check(place{path, 1}, err)
-}
-
-// skill takes a skill's file or its folder.
-func (l *loader) skill(from place, path string) eval.Skill {
-	if inside := find(path, skillFile); inside != "" {
-		path = inside
-	}
-	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-	if strings.EqualFold(name, "skill") {
-		name = baseName(filepath.Dir(path))
-	}
-	text, ok := l.text(from, path)
-	if text = strings.TrimSpace(eval.WithoutFrontMatter(text)); ok && text == "" {
-		l.fail(place{path, 1}, "the skill is empty")
-	}
-	return eval.Skill{Name: name, Text: text}
-}
-
-// namedSkill is the file of a skill under --skills, or nothing.
-func (l *loader) namedSkill(name string) string {
-	if l.Skills == "" {
-		return ""
-	}
-	return cmp.Or(find(cmp.Or(find(l.Skills, name), filepath.Join(l.Skills, name)), skillFile), find(l.Skills, name+".md"))
-}
-
-func (l *loader) rubric(from place, path string) eval.Rubric {
-	text, ok := l.text(from, path)
-	if !ok {
-		return eval.Rubric{}
-	}
-	rubric, err := eval.ParseRubric(text)
-	l.check(place{path, 1}, err)
-	return rubric
-}
-
-// scenarios adds a copy of the case for each prompt in a file.
-func (l *loader) scenarios(from place, path string, c eval.Case) {
-	text, ok := l.text(from, path)
-	if !ok {
-		return
-	}
-	scenarios, err := eval.ParseScenarios(text)
-	if !l.check(place{path, 1}, err) {
-		return
-	}
-	for i, scenario := range scenarios {
-		one := c
-		if one.Prompt = scenario.Prompt; len(scenarios) > 1 {
-			one.Name = strings.TrimSpace(fmt.Sprintf("%s %d %s", c.Name, i+1, scenario.Name))
-		}
-		l.add(from, one)
-	}
-}
+func (l *loader) hide(path string) { l.Hidden = append(l.Hidden, absolute(path)) }

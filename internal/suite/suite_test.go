@@ -152,3 +152,19 @@ lines",R,,"['a', 'b']"
 	_, err = Load("list.json", Options{})
 	require.ErrorContains(t, err, "--repos")
 }
+
+func TestFixturesAreHiddenByTheirFolder(t *testing.T) {
+	var archive string
+	for _, name := range []string{"a", "b"} {
+		archive += strings.ReplaceAll("-- all/N/scenario.md --\nGo.\n-- all/N/rubric.md --\n1. Good.\n-- all/N/SKILL.md --\nBe good.\n", "N/", name+"/")
+	}
+	enter(t, archive+"-- all/a/starter/main.go --\n-- agent.sh --\n")
+	loaded, err := Load("all", Options{})
+	require.NoError(t, err)
+	all := absolute("all")
+	require.Equal(t, []string{all}, Condense(loaded.Hidden, nil))
+	require.Equal(t, []string{all + "/a", all + "/b"}, Condense(loaded.Hidden, []string{all}), "of two rules for one path, the open one would win")
+
+	require.NoError(t, os.WriteFile("all/b/agent.sh", nil, 0o755))
+	require.Equal(t, []string{all + "/a", all + "/b/SKILL.md", all + "/b/rubric.md", all + "/b/scenario.md"}, Condense(loaded.Hidden, nil))
+}

@@ -5,7 +5,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/dualring/dualring/internal/finding"
@@ -34,7 +33,7 @@ func Ending(w io.Writer, rec record.Record) {
 	}
 	row("Branch", rec.Branch)
 	row("Pull request", rec.PullRequest)
-	row("Tasks", Tasks(rec.Tasks))
+	row("Tasks", tasksByStatus(rec.Tasks))
 	verified, unverified := Verified(rec)
 	row("Verified", strings.Join(verified, "; "))
 	row("Not verified", strings.Join(unverified, "; "))
@@ -47,8 +46,8 @@ func Ending(w io.Writer, rec record.Record) {
 	}
 }
 
-// Tasks groups a plan's tasks by status.
-func Tasks(tasks []record.PlanTask) string {
+// tasksByStatus groups a plan's tasks by status.
+func tasksByStatus(tasks []record.PlanTask) string {
 	var groups []string
 	for _, status := range []plan.Status{plan.Done, plan.Ready, plan.Running, plan.Stuck, plan.Waiting, plan.Skipped, plan.Cancelled} {
 		var numbers []string
@@ -108,35 +107,4 @@ func Spent(summary record.Summary) string {
 
 func cost(b record.Budget) string {
 	return spend.Usage{CostUSD: b.CostUsed, NotionalUSD: b.CostNotional, CostUnknown: !b.CostComplete}.Cost()
-}
-
-// List shows runs as a table.
-func List(w io.Writer, runs []record.Summary) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	Printf(table, "RUN\tSTATUS\tSTEPS\tCOST\tSTARTED\tTASK\n")
-	for _, run := range runs {
-		Printf(table, "%s\t%s\t%d\t%s\t%s\t%s\n", run.RunID, run.Status, run.Steps.Total, cost(run.Budget),
-			run.StartedAt.Local().Format("Jan _2 15:04"), OneLine(run.Title, 50))
-	}
-	_ = table.Flush()
-}
-
-// Gates shows each gate with its findings and what it did not check.
-func Gates(w io.Writer, results []finding.GateResult) {
-	const shown = 30
-	for _, result := range results {
-		Printf(w, "%-8s %s\n", result.Status, strings.TrimSuffix(result.Gate+": "+result.Reason, ": "))
-		for _, f := range result.Findings[:min(len(result.Findings), shown)] {
-			Printf(w, "    %s [%s] %s\n", f.Severity, f.Rule, f)
-			if f.Suggestion != "" {
-				Printf(w, "      %s\n", OneLine(f.Suggestion, 2*lineWidth))
-			}
-		}
-		if more := len(result.Findings) - shown; more > 0 {
-			Printf(w, "    and %d more, which --json lists\n", more)
-		}
-		for _, note := range result.Coverage {
-			Printf(w, "    note: %s\n", note)
-		}
-	}
 }

@@ -41,7 +41,7 @@ func (l Lines) Entry(entry record.Entry) {
 
 // State says what a run has begun to do, if that takes a while.
 func (l Lines) State(checkpoint record.Checkpoint) {
-	if doing := Doing(&checkpoint.State); doing != "" {
+	if doing := activityOf(&checkpoint.State); doing != "" {
 		l.line(checkpoint.At, doing)
 	}
 }
@@ -58,8 +58,8 @@ func ToolUse(event agent.Event) string {
 	return strings.TrimSpace(event.Tool + " " + cmp.Or(strings.Join(event.Paths, " "), event.Text))
 }
 
-// Doing is the pending action in a few words, or "" if it is over in a moment.
-func Doing(s *loop.State) string {
+// activityOf is the pending action in a few words, or "" if it is over in a moment.
+func activityOf(s *loop.State) string {
 	step := s.Steps.Total() + 1
 	switch s.Next {
 	case loop.Prepare:

@@ -111,7 +111,7 @@ func (l *live) readTasks() {
 	for _, task := range l.checkpoint.Plan.Tasks {
 		if part, own, ok := l.atWork(&task); ok {
 			task.Spent = plan.TotalsOf(own)
-			l.running = append(l.running, fmt.Sprintf("%s: %s · %s", task.Name(), cmp.Or(Doing(own), own.Next.Describe()), task.Title))
+			l.running = append(l.running, fmt.Sprintf("%s: %s · %s", task.Name(), cmp.Or(activityOf(own), own.Next.Describe()), task.Title))
 			if task.Part == loop.PartWhole {
 				l.follow(part, own)
 			}

@@ -25,7 +25,7 @@ func (l *live) paint(style, text string) string {
 
 func (l *live) panel(width int) []string {
 	s := &l.checkpoint.State
-	doing := cmp.Or(Doing(s), s.Next.Describe())
+	doing := cmp.Or(activityOf(s), s.Next.Describe())
 	switch {
 	case s.Next == loop.Wait:
 		doing += fmt.Sprintf(", %s from now", max(time.Until(s.WaitUntil), 0).Round(time.Second))

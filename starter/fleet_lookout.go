@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/converter"
@@ -72,29 +70,4 @@ func (l *lookout) check(ctx context.Context) error {
 func cancelledUnclaimed(run *record.Run, checkpoint record.Checkpoint) error {
 	checkpoint.State.Next, checkpoint.State.Stop = loop.End, &loop.Stop{Cause: loop.Manual, Diagnosis: "A person cancelled the run before any worker took it."}
 	return run.SaveCheckpoint(checkpoint)
-}
-
-// refresh brings the listed fleet runs that have not ended up to date, and reports whether there were any.
-func (a *app) refresh(ctx context.Context, summaries []record.Summary) (some bool) {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	var group sync.WaitGroup
-	defer group.Wait()
-	turns := make(chan struct{}, 4)
-	for _, summary := range summaries {
-		if summary.Status != "running" && summary.Status != "suspended" {
-			continue
-		}
-		if run, err := a.store.Open(summary.RunID); err == nil && run.Spec.Fleet != nil {
-			some = true
-			turns <- struct{}{}
-			group.Go(func() {
-				defer func() { <-turns }()
-				if err := a.pull(ctx, run); err != nil {
-					a.say("Run %s is listed as it was last seen: %s", run.Spec.ID, view.OneLine(err.Error(), 200))
-				}
-			})
-		}
-	}
-	return some
 }

@@ -22,8 +22,8 @@ const (
 	Bare Arm = "bare"
 )
 
-// ControlArm is the arm of an oracle's control. Oracles with the same control share it.
-func ControlArm(o Oracle) Arm { return Arm(controlPrefix + Hash(o.Control)[:8]) }
+// controlArm is the arm of an oracle's control. Oracles with the same control share it.
+func controlArm(o Oracle) Arm { return Arm(controlPrefix + Hash(o.Control)[:8]) }
 
 const controlPrefix = "control-"
 
@@ -65,7 +65,7 @@ func (s *Suite) arms(c *Case, run int) (arms []Arm) {
 		arms = map[Kind][]Arm{Conformance: {Skilled}, Lift: {Red, Green}, Autonomy: {Loop, Bare}}[s.Kind]
 	}
 	for _, oracle := range c.Oracles {
-		if arm := ControlArm(oracle); run <= s.ControlRuns && oracle.Control != "" && !slices.Contains(arms, arm) {
+		if arm := controlArm(oracle); run <= s.ControlRuns && oracle.Control != "" && !slices.Contains(arms, arm) {
 			arms = append(arms, arm)
 		}
 	}
@@ -76,7 +76,7 @@ func (s *Suite) arms(c *Case, run int) (arms []Arm) {
 func (s *Suite) Request(t Trial) string {
 	c := &s.Cases[t.Case]
 	for _, oracle := range c.Oracles {
-		if t.Arm == ControlArm(oracle) {
+		if t.Arm == controlArm(oracle) {
 			return oracle.Control
 		}
 	}
@@ -125,7 +125,7 @@ func (s *Suite) judged(t Trial) bool {
 	c := &s.Cases[t.Case]
 	judged := len(c.Rubric.Items) > 0
 	for _, oracle := range c.Oracles {
-		if t.Arm == Skilled || t.Arm == ControlArm(oracle) {
+		if t.Arm == Skilled || t.Arm == controlArm(oracle) {
 			oracle.Check.walk(func(check *Check) { judged = judged || check.Judge != "" })
 		}
 	}

@@ -1,0 +1,105 @@
+package record
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dualring/dualring/config"
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/forge"
+	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/tree"
+)
+
+// Demand is what a person declares of a task's difficulty. None of it is measured.
+type Demand struct {
+	CodebaseNovelty    string `json:"codebase_novelty"`
+	RequirementClarity string `json:"requirement_clarity"`
+	Difficulty         string `json:"difficulty"`
+	Attended           bool   `json:"attended"`
+	TargetHorizonSteps int    `json:"target_horizon_steps"`
+}
+
+// Spec is what a run was asked to do. It never changes.
+type Spec struct {
+	FormatVersion int    `json:"format_version"`
+	ID            string `json:"id"`
+	// UID tells this run from any other of the same id, on any machine.
+	UID     string    `json:"uid"`
+	Started time.Time `json:"started"`
+	// Repo is the root of the user's repository, and Subdir the part of it that the run is about.
+	Repo   string `json:"repo"`
+	Subdir string `json:"subdir,omitempty"`
+	Base   string `json:"base"`
+	Task   string `json:"task"`
+	// Holdout is the folder that held-out tests were copied from, which stays hidden too.
+	Holdout string `json:"holdout,omitempty"`
+	// Hidden is one more folder that children may not read: a worker's other held-out tests.
+	Hidden string `json:"hidden,omitempty"`
+	// Pinned are paths in the repository that must not change, such as the blueprint's copy.
+	Pinned   []string        `json:"pinned,omitempty"`
+	Demand   Demand          `json:"demand"`
+	Settings config.Settings `json:"settings"`
+	// Issue is the address that the task was read from, and PullRequest where --pr sends the branch.
+	Issue       string        `json:"issue,omitempty"`
+	PullRequest *forge.Target `json:"pull_request,omitempty"`
+	// NotifyFrom is the file given with --config, if whom to notify must be read from it.
+	NotifyFrom string `json:"notify_from,omitempty"`
+	// Part is set for a run that belongs to a plan.
+	Part *Part `json:"part,omitempty"`
+	// Fleet is set for a run that workers elsewhere carry out.
+	Fleet *Order `json:"fleet,omitempty"`
+	// Cluster is the address of the Temporal cluster, or "" for the embedded engine.
+	Cluster string `json:"cluster,omitempty"`
+	// Notices are what the person was told at the start.
+	Notices []string `json:"notices,omitempty"`
+}
+
+// Part is a run's place in a plan.
+type Part struct {
+	Plan   string    `json:"plan"`
+	Role   loop.Part `json:"role"`
+	Number int       `json:"number,omitempty"`
+	// A merge brings what Theirs changed of Ancestor onto the base.
+	Ancestor tree.ID `json:"ancestor,omitempty"`
+	Theirs   tree.ID `json:"theirs,omitempty"`
+	// Origin is the plan's base, for the review of the whole.
+	Origin tree.ID `json:"origin,omitempty"`
+}
+
+// Role is the run's part in a plan, or "".
+func (s Spec) Role() loop.Part {
+	if s.Part == nil {
+		return ""
+	}
+	return s.Part.Role
+}
+
+// Queue is the task queue of the run's own worker, or of its fleet.
+func (s Spec) Queue() string {
+	if s.Fleet != nil {
+		return s.Fleet.Queue
+	}
+	return "dualring-" + s.UID
+}
+
+// Title is the task's first line.
+func (s Spec) Title() string {
+	first, _, _ := strings.Cut(strings.TrimSpace(s.Task), "\n")
+	return finding.Clip(strings.TrimSpace(strings.TrimLeft(first, "# ")), 200)
+}
+
+// Address is how resume names the run: a plan's own runs are steered through the plan.
+func (s Spec) Address() string {
+	switch {
+	case s.Part == nil:
+		return s.ID
+	case s.Part.Number == 0:
+		return s.Part.Plan
+	}
+	return fmt.Sprintf("%s --task %d", s.Part.Plan, s.Part.Number)
+}
+
+// SaveSpec stores the spec. Only that of a fleet run which was found by its id alone ever changes.
+func (r *Run) SaveSpec() error { return WriteJSON(r.path(specFile), r.Spec) }
