@@ -68,7 +68,8 @@ func (a *Activities) Claim(ctx context.Context, order record.Order) (claimed Cla
 		s, err := a.build(ctx, order, &claimed)
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		if delete(a.claiming, order.ID); err == nil {
+		delete(a.claiming, order.ID)
+		if err == nil {
 			a.sessions[order.ID] = s
 		}
 		return err
@@ -161,7 +162,8 @@ func (a *Activities) settle(ctx context.Context, repo *workspace.Repo, order *re
 	base, err := repo.Resolve(ctx, order.Base)
 	if err != nil {
 		var branchErr error
-		if base, branchErr = repo.Resolve(ctx, "origin/"+order.Base); branchErr != nil {
+		base, branchErr = repo.Resolve(ctx, "origin/"+order.Base)
+		if branchErr != nil {
 			return spec, rules, fmt.Errorf("%q is not a commit in %s: push it first", order.Base, order.Repo)
 		}
 	}

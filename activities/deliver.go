@@ -39,7 +39,9 @@ func (a *Activities) Deliver(ctx context.Context, in DeliverInput) (loop.Deliver
 func (s *session) deliverRun(ctx context.Context, in DeliverInput) (loop.Delivered, error) {
 	delivery := workspace.Delivery{Parent: in.Branch.Commit}
 	if in.Stop.Cause != loop.Converged {
-		delivery.Branch, delivery.Replace, delivery.Commits = cmp.Or(in.Wip.Name, record.WipBranch(in.Run)), in.Wip.Commit, s.unfinished(in)
+		delivery.Branch = cmp.Or(in.Wip.Name, record.WipBranch(in.Run))
+		delivery.Replace = in.Wip.Commit
+		delivery.Commits = s.unfinished(in)
 		return s.deliver(ctx, in.Seq, delivery)
 	}
 	var err error
@@ -140,7 +142,8 @@ func (s *session) message(kind, subject, body string) string {
 	if runes := []rune(whole); len(runes) > maxSubject {
 		paragraphs = []string{string(runes[:maxSubject-1]) + "…", subject}
 	}
-	if body = strings.TrimSpace(body); body != "" {
+	body = strings.TrimSpace(body)
+	if body != "" {
 		paragraphs = append(paragraphs, body)
 	}
 	trailer := "Dualring-Run: " + s.run.Spec.ID

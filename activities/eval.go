@@ -137,7 +137,8 @@ func (e *Evals) once(ctx context.Context, in EvalInput, work func(context.Contex
 		if err != nil {
 			return result, errors.New(e.redactor.String(err.Error()))
 		}
-		if result.Error = problem; ctx.Err() == nil {
+		result.Error = problem
+		if ctx.Err() == nil {
 			e.host.Told(in.Job, result)
 		}
 		return result, nil

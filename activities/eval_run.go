@@ -93,7 +93,8 @@ func (e *Evals) seeThrough(ctx context.Context, job board.Job, run *record.Run) 
 			}
 		}()
 		err = e.host.DriveRun(driving, run)
-		if pause(); err == nil {
+		pause()
+		if err == nil {
 			state, exhausted, err = look()
 		}
 	}

@@ -67,7 +67,8 @@ func (e *Evals) ask(ctx context.Context, q question) (r reply, err error) {
 			},
 		}.call(ctx)
 		exhausted(spent)
-		if r.spent = (loop.Spent{Usage: before.Usage.Plus(spent.Usage), Worked: spent.Worked}); err != nil {
+		r.spent = (loop.Spent{Usage: before.Usage.Plus(spent.Usage), Worked: spent.Worked})
+		if err != nil {
 			return r, err
 		}
 		if r.Failure == nil && q.check != nil {
@@ -128,7 +129,11 @@ func (e *Evals) oneTurn(ctx context.Context, job board.Job, facts *eval.Facts) (
 	r, err := e.ask(ctx, question{Job: job, who: facts.Subject, chances: 1, request: func(string) (agent.Request, error) {
 		return copied.SubjectRequest(ctx, t)
 	}})
-	facts.Answer, facts.Model, facts.Usage, facts.Seconds, facts.Steps = r.Answer, r.Model, r.spent.Usage, r.spent.Worked.Seconds(), 1
+	facts.Answer = r.Answer
+	facts.Model = r.Model
+	facts.Usage = r.spent.Usage
+	facts.Seconds = r.spent.Worked.Seconds()
+	facts.Steps = 1
 	if err != nil {
 		return copied, err
 	}
@@ -177,7 +182,8 @@ func (e *Evals) Judge(ctx context.Context, in EvalInput) (EvalResult, error) {
 		if err != nil {
 			return "", err
 		}
-		if verdict.Usage = r.spent.Usage; r.Failure != nil {
+		verdict.Usage = r.spent.Usage
+		if r.Failure != nil {
 			verdict.Error = fmt.Sprintf("the judge %s failed %d times: %s", judge.Name, judgeChances, r.Failure.Message)
 		}
 		return verdict.Error, b.Finish(in.Job, verdict)

@@ -130,7 +130,8 @@ type boundedDiff struct {
 }
 
 func (d *boundedDiff) Write(p []byte) (int, error) {
-	if d.overflow = d.overflow || d.buffer.Len()+len(p) > review.MaxDiff; d.overflow {
+	d.overflow = d.overflow || d.buffer.Len()+len(p) > review.MaxDiff
+	if d.overflow {
 		return len(p), nil
 	}
 	return d.buffer.Write(p)

@@ -53,7 +53,10 @@ func (a *Activities) createTask(in OpenTaskInput) (*record.Run, error) {
 	}
 	task := &in.Launch.Task
 	spec := parent.Spec
-	spec.ID, spec.Base, spec.Started, spec.Notices = task.Run(in.Plan), task.From.Commit, time.Now().UTC(), nil
+	spec.ID = task.Run(in.Plan)
+	spec.Base = task.From.Commit
+	spec.Started = time.Now().UTC()
+	spec.Notices = nil
 	spec.UID += spec.ID
 	spec.Part = &record.Part{Plan: in.Plan, Role: task.Part, Number: task.Number}
 	state := loop.Start(in.Launch.Rules, task.Blueprint)
@@ -79,7 +82,9 @@ func (a *Activities) createTask(in OpenTaskInput) (*record.Run, error) {
 			return nil, err
 		}
 		spec.Task, spec.Part.Ancestor, spec.Part.Theirs = source.Spec.Task, task.Ancestor.Tree, task.Result.Tree
-		state.Draft, state.Mapping, state.Memory.Guidance = before.State.Contract.Hash, before.State.Mapping, before.State.Memory.Guidance
+		state.Draft = before.State.Contract.Hash
+		state.Mapping = before.State.Mapping
+		state.Memory.Guidance = before.State.Memory.Guidance
 	}
 	return a.host.Store.Create(spec, func(run *record.Run) error {
 		return cmp.Or(copyBlueprint(source, run, state.Draft), run.SaveCheckpoint(record.Checkpoint{At: spec.Started, State: state}))
@@ -158,7 +163,9 @@ func (a *Activities) Land(ctx context.Context, in LandInput) (loop.Delivered, er
 		delivery := workspace.Delivery{Parent: in.Landing.Commit, Branch: cmp.Or(in.Wip.Name, record.WipBranch(in.Run)), Replace: in.Wip.Commit}
 		spare := in.Landing.Spare
 		if in.Landing.Converged {
-			delivery.Branch, delivery.Replace, spare = cmp.Or(in.Branch.Name, record.Branch(in.Run)), in.Branch.Commit, append(spare, in.Wip)
+			delivery.Branch = cmp.Or(in.Branch.Name, record.Branch(in.Run))
+			delivery.Replace = in.Branch.Commit
+			spare = append(spare, in.Wip)
 		}
 		delivered, err := s.deliver(ctx, in.Seq, delivery)
 		if err == nil {

@@ -52,10 +52,12 @@ work, unless --force says otherwise, and never deletes a branch.`,
 }
 
 func (a *app) clean(ctx context.Context, ids []string, o cleanOptions) error {
-	if o.named = len(ids) > 0; !o.named {
+	o.named = len(ids) > 0
+	if !o.named {
 		root := ""
 		if !o.all {
-			if root = a.repoRoot(ctx); root == "" {
+			root = a.repoRoot(ctx)
+			if root == "" {
 				return errors.New("this folder is no repository: name the runs, or pass --all")
 			}
 		}

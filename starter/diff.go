@@ -78,7 +78,8 @@ func (a *app) writeDiff(ctx context.Context, run *record.Run, id tree.ID, w io.W
 		return a.mirror(run.Spec.ID, run.Spec.Repo).Diff(ctx, base, id, w)
 	}
 	if p := checkpoint.Plan; p != nil {
-		if base = p.Base.Tree; p.TipRun == "" {
+		base = p.Base.Tree
+		if p.TipRun == "" {
 			return nil
 		}
 		if run, err = a.store.Open(p.TipRun); err != nil {

@@ -90,7 +90,8 @@ func (a *app) callAgents(ctx context.Context, r *doctorReport, s *site.Site, set
 		a.say("Calling %s…", report.Name)
 		result, err := callOnce(ctx, s, settings, report.Status, fmt.Sprint("doctor-", i))
 		report.Live = &liveCall{Answered: err == nil, HooksLive: result.HooksLive, Model: result.Model, Usage: result.Usage}
-		if called++; err != nil {
+		called++
+		if err != nil {
 			report.Problem = s.Redactor.String(err.Error())
 		} else {
 			answered++

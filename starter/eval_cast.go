@@ -84,7 +84,8 @@ func (d *boardDraft) seat(label string) (eval.Subject, error) {
 	subject := eval.Subject{Name: label, Agent: name}
 	defined := d.settings.Agents[name]
 	if argv := d.Scripted[name]; argv != nil {
-		subject.Scripted, defined = true, config.Agent{Kind: "command", Family: "scripted", Command: d.withoutKeys(argv)}
+		subject.Scripted = true
+		defined = config.Agent{Kind: "command", Family: "scripted", Command: d.withoutKeys(argv)}
 	} else if spec, err := cast.Spec(d.settings, name); err != nil {
 		return subject, err
 	} else {
@@ -95,7 +96,8 @@ func (d *boardDraft) seat(label string) (eval.Subject, error) {
 		defined.Model, defined.Family, defined.Prices = model, cmp.Or(agent.FamilyOf(model), defined.Family), nil
 	}
 	if subject.Scripted || model != "" {
-		if subject.Agent = slug(label) + "-" + eval.Hash(label)[:4]; d.settings.Agents == nil {
+		subject.Agent = slug(label) + "-" + eval.Hash(label)[:4]
+		if d.settings.Agents == nil {
 			d.settings.Agents = map[string]config.Agent{}
 		}
 		d.settings.Agents[subject.Agent] = defined

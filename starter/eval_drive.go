@@ -171,9 +171,15 @@ func (a app) startTrialRun(ctx context.Context, b *board.Board, trial int, repo 
 	o := runOptions{task: c.Prompt, base: "HEAD", id: b.RunID(trial), quick: c.Task.Quick, yes: true, demand: undeclared}
 	o.demand.Attended = false
 	o.adjust = func(s *config.Settings) {
-		s.Agents, s.Roles, s.Sandbox, s.Limits = b.Settings.Agents, b.Settings.Roles, b.Settings.Sandbox, b.Settings.Limits.With(b.Limits)
-		s.TDD, s.Refactor, s.Gates.Mutation = s.TDD && b.Settings.TDD, s.Refactor && b.Settings.Refactor, s.Gates.Mutation && b.Settings.Gates.Mutation
-		if s.Roles.Coder = subject.Agent; subject.Scripted {
+		s.Agents = b.Settings.Agents
+		s.Roles = b.Settings.Roles
+		s.Sandbox = b.Settings.Sandbox
+		s.Limits = b.Settings.Limits.With(b.Limits)
+		s.TDD = s.TDD && b.Settings.TDD
+		s.Refactor = s.Refactor && b.Settings.Refactor
+		s.Gates.Mutation = s.Gates.Mutation && b.Settings.Gates.Mutation
+		s.Roles.Coder = subject.Agent
+		if subject.Scripted {
 			s.Roles = config.Roles{Coder: subject.Agent}
 		}
 		if c.Setup != "" {

@@ -16,7 +16,8 @@ import (
 func reloaded(source *board.Board) *suite.Loaded {
 	loaded := &suite.Loaded{Suite: source.Suite, Scripted: map[string][]string{}, Hidden: source.Settings.Sandbox.Hide}
 	for _, judge := range source.Suite.Judges {
-		if loaded.JudgeNames = append(loaded.JudgeNames, judge.Name); judge.Scripted {
+		loaded.JudgeNames = append(loaded.JudgeNames, judge.Name)
+		if judge.Scripted {
 			loaded.Scripted[judge.Name] = source.Settings.Agents[judge.Agent].Command
 		}
 	}
@@ -54,11 +55,13 @@ func (d *boardDraft) borrowAnswers(store record.Store) error {
 		if d.answers[t] != nil {
 			return fmt.Errorf("%s has the answers of several boards: give one folder under its runs/", d.rescore)
 		}
-		if d.answers[t] = facts; !t.Arm.IsControl() {
+		d.answers[t] = facts
+		if !t.Arm.IsControl() {
 			runs = max(runs, t.Run)
 		}
 	}
-	if d.Runs = cmp.Or(d.runs, runs); runs == 0 {
+	d.Runs = cmp.Or(d.runs, runs)
+	if runs == 0 {
 		return fmt.Errorf("%s has no answer to any case of this suite", d.rescore)
 	}
 	for _, t := range d.Trials() {

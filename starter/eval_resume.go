@@ -50,7 +50,8 @@ func (a app) resumeBoards(ctx context.Context, o resumeOptions) (resumed int, wo
 		if header.Verdict != "" || ctx.Err() != nil || board.Unread(a.store, header.ID).Files().Live() {
 			continue
 		}
-		if resumed++; o.detach {
+		resumed++
+		if o.detach {
 			a.say("Board %s cannot go on in the background: continue it with \"dualring resume %[1]s\".", header.ID)
 		} else if err := a.resumeBoard(ctx, header.ID, evalOptions{caps: o.caps}); errors.Is(err, exitFailed) {
 			worst = cmp.Or(worst, err)

@@ -68,6 +68,7 @@ func (l *lookout) check(ctx context.Context) error {
 
 // cancelledUnclaimed ends a run here, as no worker has had it to do so on the remote.
 func cancelledUnclaimed(run *record.Run, checkpoint record.Checkpoint) error {
-	checkpoint.State.Next, checkpoint.State.Stop = loop.End, &loop.Stop{Cause: loop.Manual, Diagnosis: "A person cancelled the run before any worker took it."}
+	checkpoint.State.Next = loop.End
+	checkpoint.State.Stop = &loop.Stop{Cause: loop.Manual, Diagnosis: "A person cancelled the run before any worker took it."}
 	return run.SaveCheckpoint(checkpoint)
 }

@@ -70,7 +70,8 @@ func addEvidence(setup *maturity.Setup, run *record.Run) {
 	if err != nil {
 		return
 	}
-	setup.HeldOut, setup.Person = setup.HeldOut || rec.Verification.HeldOutTests, setup.Person || rec.Verification.Person
+	setup.HeldOut = setup.HeldOut || rec.Verification.HeldOutTests
+	setup.Person = setup.Person || rec.Verification.Person
 	if len(rec.Assessment.CaveatsAddressed) > 0 && (setup.Probe == nil || setup.Probe.MaybeScripted) {
 		coder, _ := cast.Spec(run.Spec.Settings, rec.Coder.Name)
 		setup.Probe = &maturity.Probe{RunID: rec.RunID, Steps: rec.Steps.Total, Coder: rec.Coder.Name, MaybeScripted: coder.Kind == "command"}

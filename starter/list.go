@@ -65,7 +65,8 @@ func (a *app) summaries(root string, limit int) ([]record.Summary, error) {
 				summary = run.Summary(checkpoint)
 			}
 		}
-		if summaries = append(summaries, summary); len(summaries) == limit {
+		summaries = append(summaries, summary)
+		if len(summaries) == limit {
 			break
 		}
 	}

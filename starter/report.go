@@ -26,7 +26,8 @@ func (a *app) reportCommand() *cobra.Command {
 			return err
 		}
 		write, name := gathered.HTML, "report.html"
-		if markdown = markdown || strings.EqualFold(filepath.Ext(out), ".md"); markdown {
+		markdown = markdown || strings.EqualFold(filepath.Ext(out), ".md")
+		if markdown {
 			write, name = gathered.Markdown, "report.md"
 		}
 		var text bytes.Buffer

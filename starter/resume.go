@@ -198,7 +198,8 @@ func (a *app) resumeAll(ctx context.Context, o resumeOptions) error {
 			rec, err := a.resumeOne(ctx, summary.RunID, o)
 			mu.Lock()
 			defer mu.Unlock()
-			if errs = append(errs, err); err == nil {
+			errs = append(errs, err)
+			if err == nil {
 				records = append(records, rec)
 			}
 		})

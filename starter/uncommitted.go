@@ -32,7 +32,8 @@ func (a *app) weighDirt(ctx context.Context, d *draft) error {
 	changes := fmt.Sprintf("The checkout has uncommitted changes to %s (%s)", plural.Count(len(dirty), "file"), strings.Join(dirty[:min(len(dirty), 3)], ", "))
 	if a.attended() && !d.yes {
 		answer, err := a.ask(ctx, changes+". Include them in the run? [y/N] ")
-		if d.includeDirty = strings.HasPrefix(answer, "y"); err != nil || d.includeDirty {
+		d.includeDirty = strings.HasPrefix(answer, "y")
+		if err != nil || d.includeDirty {
 			return err
 		}
 	}

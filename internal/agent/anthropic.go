@@ -73,7 +73,8 @@ func (c *anthropicConversation) next(ctx context.Context, results []Event) (repl
 		return r, cmp.Or(err, io.ErrUnexpectedEOF)
 	}
 	for _, block := range message.Content {
-		if r.text += block.Text; block.Type == "tool_use" {
+		r.text += block.Text
+		if block.Type == "tool_use" {
 			r.calls = append(r.calls, apiToolCall{block.ID, block.Name, block.Input})
 		}
 	}

@@ -127,7 +127,8 @@ func (c *apiCall) run(ctx context.Context, env environ) {
 		case err == nil:
 		case silence.ctx.Err() != nil:
 			c.result.Usage.CostUnknown = true
-			if c.result.Failure = stalled(c.req.Idle); ctx.Err() != nil {
+			c.result.Failure = stalled(c.req.Idle)
+			if ctx.Err() != nil {
 				c.result.Failure = timedOut(c.req.Timeout)
 			}
 			return
@@ -180,7 +181,8 @@ func (c *apiCall) useTools(ctx context.Context, calls []apiToolCall) (results []
 func (c *apiCall) failure(talk conversation, err error) *spend.Failure {
 	now := time.Now()
 	e, response := talk.explain(err)
-	if e.message = cmp.Or(e.message, err.Error()); response != nil {
+	e.message = cmp.Or(e.message, err.Error())
+	if response != nil {
 		e.status, e.resetAt = response.StatusCode, retryAfter(response.Header.Get("Retry-After"), now)
 	}
 	return classify(e, now, loginCure(c.spec, c.kind))

@@ -83,7 +83,8 @@ func (a *archive) write(event Event) {
 	if err == nil {
 		_, err = a.events.Write(append(line, '\n'))
 	}
-	if a.size += len(line); a.err == nil {
+	a.size += len(line)
+	if a.err == nil {
 		a.err = err
 	}
 	if a.onEvent != nil {

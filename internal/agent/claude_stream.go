@@ -85,7 +85,8 @@ func (p *claudeParser) handle(e claudeEvent) {
 	case "system":
 		p.system(e)
 	case "rate_limit_event":
-		if p.resetAt = (time.Time{}); e.RateLimit.Status == "rejected" && e.RateLimit.ResetsAt > 0 {
+		p.resetAt = (time.Time{})
+		if e.RateLimit.Status == "rejected" && e.RateLimit.ResetsAt > 0 {
 			p.resetAt = time.Unix(e.RateLimit.ResetsAt, 0)
 		}
 		// Overage is billed.
@@ -190,7 +191,8 @@ func (p *claudeParser) conclusion(e claudeEvent) {
 	case e.IsError || strings.HasPrefix(e.Subtype, "error"):
 		p.end(p.classify(providerError{message: message, status: e.Status, code: p.errorName, resetAt: p.resetAt}))
 	default:
-		if p.result.Answer = e.Result; len(e.Structured) > 0 && e.Structured[0] == '{' {
+		p.result.Answer = e.Result
+		if len(e.Structured) > 0 && e.Structured[0] == '{' {
 			p.result.Answer = string(e.Structured)
 		}
 		p.end(nil)

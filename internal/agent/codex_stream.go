@@ -117,7 +117,8 @@ func (p *codexParser) item(e codexEvent) {
 	if !p.begun[item.ID] {
 		p.emit(call)
 	}
-	if p.begun[item.ID] = true; completed {
+	p.begun[item.ID] = true
+	if completed {
 		delete(p.begun, item.ID)
 		p.emit(Event{Kind: ToolResult, ID: item.ID, Text: item.Output, Failed: item.Status == "failed" || item.Status == "declined"})
 	}

@@ -61,7 +61,8 @@ func classify(e providerError, now time.Time, loginCure string) *spend.Failure {
 	switch {
 	// A limit that will reset often comes with an offer to pay for more.
 	case (e.status == http.StatusPaymentRequired || creditWords.MatchString(text)) && (!limited || e.resetAt.IsZero()):
-		failure.Class, failure.Cure = spend.Fatal, "Add credit or raise the spending limit with the provider, then resume."
+		failure.Class = spend.Fatal
+		failure.Cure = "Add credit or raise the spending limit with the provider, then resume."
 	case limited:
 		failure.Class, failure.ResetAt = spend.RateLimited, e.resetAt
 		failure.Cure = "Wait for the limit to reset, or give the role to another agent."
@@ -72,7 +73,8 @@ func classify(e providerError, now time.Time, loginCure string) *spend.Failure {
 	case e.status == http.StatusNotFound || modelWords.MatchString(text):
 		failure.Class, failure.Cure = spend.Fatal, "Check the agent's model and base_url."
 	case usageWords.MatchString(text):
-		failure.Class, failure.Cure = spend.Fatal, "Upgrade the CLI, and check its own settings and the agent's command."
+		failure.Class = spend.Fatal
+		failure.Cure = "Upgrade the CLI, and check its own settings and the agent's command."
 	case e.status >= http.StatusInternalServerError || e.status == http.StatusRequestTimeout || passingWords.MatchString(text):
 		failure.Class, failure.Cure = spend.Transient, "Check the network and the provider's status."
 	}

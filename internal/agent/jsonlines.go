@@ -18,7 +18,8 @@ type jsonLines[E any] struct {
 
 func (j *jsonLines[E]) take(output []byte) {
 	for piece := range bytes.Lines(output) {
-		if j.overlong = j.overlong || len(j.partial)+len(piece) > maxLine; !j.overlong {
+		j.overlong = j.overlong || len(j.partial)+len(piece) > maxLine
+		if !j.overlong {
 			j.partial = append(j.partial, piece...)
 		}
 		if piece[len(piece)-1] == '\n' {

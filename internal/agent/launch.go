@@ -55,7 +55,8 @@ func newLaunch(spec Spec, req Request) *launch {
 	l.env.set("DUALRING_STEP", strconv.Itoa(req.Step))
 	l.env.set("DUALRING_ROLE", req.Role)
 	l.env.set("DUALRING_PHASE", req.Phase)
-	if l.env.unset("DUALRING_TASK"); req.Task != "" {
+	l.env.unset("DUALRING_TASK")
+	if req.Task != "" {
 		l.env.set("DUALRING_TASK", req.Task)
 	}
 	if p := req.Sandbox; p != nil {

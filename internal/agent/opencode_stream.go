@@ -95,7 +95,8 @@ func (p *opencodeParser) handle(e opencodeEvent) {
 		failure := p.classify(providerError{
 			message: data.Message, status: data.StatusCode, code: e.Error.Name, resetAt: retryAfter(data.ResponseHeaders["retry-after"], p.now()),
 		})
-		if p.answered = false; e.Error.Name != "ContextOverflowError" {
+		p.answered = false
+		if e.Error.Name != "ContextOverflowError" {
 			p.end(failure)
 		} else if p.overflows++; p.overflows > maxOverflows {
 			p.abandon(failure)
@@ -116,7 +117,8 @@ func (p *opencodeParser) step(e opencodeEvent) {
 	}
 	p.use(p.result.Usage.Plus(usage))
 	// A compaction's summary ends the same way, and the next step may be slow to start.
-	if p.answered = e.Part.Reason == "stop"; p.answered {
+	p.answered = e.Part.Reason == "stop"
+	if p.answered {
 		p.patience = 6 * lingerLimit
 	}
 }
@@ -130,7 +132,8 @@ func (p *opencodeParser) retry(e opencodeEvent) {
 	if failure.Class == spend.RateLimited && failure.ResetAt.Before(due) {
 		failure.ResetAt = due
 	}
-	if p.answered, p.patience = false, 0; failure.Class == spend.Fatal || e.Attempt > retries || due.After(p.now().Add(longestRetry)) {
+	p.answered, p.patience = false, 0
+	if failure.Class == spend.Fatal || e.Attempt > retries || due.After(p.now().Add(longestRetry)) {
 		p.abandon(failure)
 	}
 }

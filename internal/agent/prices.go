@@ -13,7 +13,8 @@ func (p Prices) cost(u spend.Usage) float64 {
 
 // priced gives usage whose cost nobody reported the cost at these prices, or marks it unknown if they are nil.
 func (p *Prices) priced(u spend.Usage) spend.Usage {
-	if u.CostUnknown = p == nil; p != nil {
+	u.CostUnknown = p == nil
+	if p != nil {
 		u.CostUSD = p.cost(u)
 	}
 	return u

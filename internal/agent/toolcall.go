@@ -32,7 +32,8 @@ func toolCall(id, tool string, input toolInput) Event {
 		event.Paths = []string{path}
 	}
 	if tool == "apply_patch" {
-		event.Text, event.Paths = "", append(event.Paths, patchPaths(input.Command+input.PatchText)...)
+		event.Text = ""
+		event.Paths = append(event.Paths, patchPaths(input.Command+input.PatchText)...)
 	}
 	return event
 }

@@ -113,7 +113,8 @@ func entries(lines []markdown.Line) []entry {
 		e.section = where.section
 		last.Reset()
 		last.WriteString(e.text)
-		all, open = append(all, e), true
+		all = append(all, e)
+		open = true
 	}
 	for _, line := range lines {
 		text := strings.Join(strings.Fields(line.Text), " ")

@@ -77,7 +77,8 @@ func quotedParts(text string) []string {
 		if between := strings.Trim(text[end:span[0]], " ,;&+"); between != "" && between != "and" {
 			break
 		}
-		parts, end = append(parts, text[span[2]:span[3]]), span[1]
+		parts = append(parts, text[span[2]:span[3]])
+		end = span[1]
 	}
 	return parts
 }

@@ -113,7 +113,8 @@ func (b *Board) Results() (eval.Results, map[Job]spend.Usage, error) {
 	var errs []error
 	read := func(job Job, into any, usage *spend.Usage) (finished bool) {
 		err := record.ReadJSON(b.resultPath(job), into)
-		if finished = err == nil; errors.Is(err, fs.ErrNotExist) {
+		finished = err == nil
+		if errors.Is(err, fs.ErrNotExist) {
 			err = record.ReadJSON(b.path("unfinished", job.name()), usage)
 		}
 		if !errors.Is(err, fs.ErrNotExist) {

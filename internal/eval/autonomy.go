@@ -91,29 +91,45 @@ func (s scorer) arm(t Trial) (result ArmResult, solved []stats.Rate) {
 				s.note("The prediction for %s may not apply: a secret, or text that is not UTF-8, was taken out of it.", s.Title(t))
 			}
 			handedOver := t.Arm == Bare || facts.Outcome == Converged
-			n, done = n+1, done+count(handedOver)
+			n++
+			done += count(handedOver)
 			if facts.HeldOut != nil {
-				graded, right, bad = graded+1, right+count(handedOver && facts.HeldOut.Passed()), bad+count(handedOver && !facts.HeldOut.Passed())
+				graded++
+				right += count(handedOver && facts.HeldOut.Passed())
+				bad += count(handedOver && !facts.HeldOut.Passed())
 			}
-			sum.steps, sum.tokens, sum.cost = sum.steps+float64(facts.Steps), sum.tokens+float64(facts.Usage.Tokens()), sum.cost+facts.Usage.CostUSD
+			sum.steps += float64(facts.Steps)
+			sum.tokens += float64(facts.Usage.Tokens())
+			sum.cost += facts.Usage.CostUSD
 			result.CostComplete = result.CostComplete && !facts.Usage.CostUnknown
 		}
-		task.Claimed, task.Solved, task.Wrong = stats.Wilson(done, n), stats.Wilson(right, graded), stats.Wilson(bad, right+bad)
+		task.Claimed = stats.Wilson(done, n)
+		task.Solved = stats.Wilson(right, graded)
+		task.Wrong = stats.Wilson(bad, right+bad)
 		result.Tasks = append(result.Tasks, task)
-		claimed, solved, wrong = append(claimed, task.Claimed), append(solved, task.Solved), append(wrong, task.Wrong)
+		claimed = append(claimed, task.Claimed)
+		solved = append(solved, task.Solved)
+		wrong = append(wrong, task.Wrong)
 		if runs := float64(n); n > 0 {
-			steps, tokens, cost = append(steps, sum.steps/runs), append(tokens, sum.tokens/runs), append(cost, sum.cost/runs)
+			steps = append(steps, sum.steps/runs)
+			tokens = append(tokens, sum.tokens/runs)
+			cost = append(cost, sum.cost/runs)
 		}
 	}
 	result.Claimed, result.Solved, result.Wrong = overTasks(claimed), overTasks(solved), overTasks(wrong)
-	result.Steps, result.Tokens, result.Cost, result.PassK = stats.MeanOf(steps), stats.MeanOf(tokens), stats.MeanOf(cost), s.passK(solved...)
+	result.Steps = stats.MeanOf(steps)
+	result.Tokens = stats.MeanOf(tokens)
+	result.Cost = stats.MeanOf(cost)
+	result.PassK = s.passK(solved...)
 	return result, solved
 }
 
 func overTasks(rates []stats.Rate) stats.Rate {
 	var k, n, tasks int
 	for _, rate := range rates {
-		k, n, tasks = k+rate.K, n+rate.N, tasks+count(rate.N > 0)
+		k += rate.K
+		n += rate.N
+		tasks += count(rate.N > 0)
 	}
 	return stats.Clustered(k, n, tasks)
 }

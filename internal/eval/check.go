@@ -185,9 +185,11 @@ func (e examiner) stub(want Calls) Finding {
 		switch {
 		case call.Name != want.Name:
 		case matches(e.of.Stubs[call.Name].Writes, call.Args):
-			writes, readBack = writes+1, false
+			writes++
+			readBack = false
 		default:
-			reads, readBack = reads+1, writes > 0
+			reads++
+			readBack = writes > 0
 		}
 	}
 	switch {

@@ -16,12 +16,15 @@ func compare(what, a, b string, ofA, ofB []stats.Rate) (c Comparison, paired boo
 		if ofA[i].N == 0 || ofB[i].N == 0 {
 			continue
 		}
-		differences, last = append(differences, *ofA[i].Value-*ofB[i].Value), i
-		if pairs.Add(ofA[i].K > 0, ofB[i].K > 0); ofA[i].N > 1 || ofB[i].N > 1 {
+		differences = append(differences, *ofA[i].Value-*ofB[i].Value)
+		last = i
+		pairs.Add(ofA[i].K > 0, ofB[i].K > 0)
+		if ofA[i].N > 1 || ofB[i].N > 1 {
 			c.Test = "paired-t"
 		}
 	}
-	switch c.Difference = stats.MeanOf(differences); {
+	c.Difference = stats.MeanOf(differences)
+	switch {
 	case len(differences) == 1:
 		// Repeats of one case are not pairs.
 		c.Test, c.P = "fisher", new(stats.Fisher(ofA[last], ofB[last]))

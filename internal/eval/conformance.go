@@ -40,7 +40,8 @@ func (s scorer) conformance() {
 		}
 		for subject := range s.Subjects {
 			compliance := s.compliance(Trial{Case: c, Subject: subject})
-			s.report.Compliance, rates[subject] = append(s.report.Compliance, compliance), append(rates[subject], compliance.All)
+			s.report.Compliance = append(s.report.Compliance, compliance)
+			rates[subject] = append(rates[subject], compliance.All)
 		}
 	}
 	for i, subject := range s.Subjects[1:] {
@@ -65,7 +66,8 @@ func (s scorer) validity(subject int) (valid []bool) {
 func (s scorer) examine(t Trial, arm Arm, runs int, oracle Oracle) []Finding {
 	findings := make([]Finding, runs)
 	for i := range findings {
-		if t.Arm, t.Run = arm, i+1; s.Facts[t] != nil {
+		t.Arm, t.Run = arm, i+1
+		if s.Facts[t] != nil {
 			findings[i] = s.Cases[t.Case].Examine(oracle.Check, s.Facts[t], s.Verdicts[Judging{t, 0}])
 		}
 	}
@@ -101,14 +103,16 @@ func (s scorer) compliance(t Trial) Compliance {
 			Control: rateOf(controls, oracle.FiresAs()), Why: firstWhy(findings),
 		}
 		gate := s.rateGate(result.Subject, c.Name+": "+o.Name, o.Rate, s.Runs-o.N)
-		if o.Valid = o.Control.K > 0; !o.Valid {
+		o.Valid = o.Control.K > 0
+		if !o.Valid {
 			o.Why = whyInvalid(oracle, o.Control, controls)
 			gate.Status, gate.Detail = Invalid, o.Why
 		} else {
 			whole = conjoin(whole, findings)
 		}
 		o.Status = gate.Status
-		result.Oracles, s.report.Gates = append(result.Oracles, o), append(s.report.Gates, gate)
+		result.Oracles = append(result.Oracles, o)
+		s.report.Gates = append(s.report.Gates, gate)
 	}
 	result.All = rateOf(whole, Pass)
 	result.PassK = s.passK(result.All)

@@ -93,7 +93,9 @@ func (s scorer) bundle(subject int) Bundle {
 	var worst, best float64
 	for _, group := range groups {
 		skill := s.skillLift(group, members[group], subject)
-		b.PerSkill, worst, best = append(b.PerSkill, skill), worst+skill.worst/float64(len(groups)), best+skill.best/float64(len(groups))
+		b.PerSkill = append(b.PerSkill, skill)
+		worst += skill.worst / float64(len(groups))
+		best += skill.best / float64(len(groups))
 		if skill.Normalized != nil {
 			values = append(values, *skill.Normalized)
 		}
@@ -109,7 +111,8 @@ func (s scorer) bundle(subject int) Bundle {
 	gate := Gate{b.Subject, "bundle mean", Inconclusive, "no skill has a result in both arms"}
 	if mean.N > 0 {
 		b.Mean, mean.Interval = &mean.Value, b.Interval
-		gate.Status, gate.Detail = s.decide(worst, best, b.Interval, s.Threshold), fmt.Sprintf("%s, against %.4g", mean, s.Threshold)
+		gate.Status = s.decide(worst, best, b.Interval, s.Threshold)
+		gate.Detail = fmt.Sprintf("%s, against %.4g", mean, s.Threshold)
 	}
 	if mean.N > 0 && best-worst > slack {
 		gate.Detail += fmt.Sprintf("; runs without a result leave it between %.3f and %.3f", worst, best)
@@ -154,18 +157,22 @@ func (s scorer) skillLift(group string, cases []int, subject int) SkillLift {
 		skill.Scenarios = append(skill.Scenarios, one)
 		items, runs := float64(one.Items), float64(s.Runs)
 		known := (one.Red.Value*float64(one.Red.N) - one.Green.Value*float64(one.Green.N)) / items
-		worst, best = append(worst, (known-float64(s.Runs-one.Green.N))/runs), append(best, (known+float64(s.Runs-one.Red.N))/runs)
+		worst = append(worst, (known-float64(s.Runs-one.Green.N))/runs)
+		best = append(best, (known+float64(s.Runs-one.Red.N))/runs)
 		if one.Red.N == 0 || one.Green.N == 0 {
 			continue
 		}
-		deltas, normalized = append(deltas, one.Red.Value-one.Green.Value), append(normalized, (one.Red.Value-one.Green.Value)/items)
+		deltas = append(deltas, one.Red.Value-one.Green.Value)
+		normalized = append(normalized, (one.Red.Value-one.Green.Value)/items)
 		if interval := stats.Difference(one.Red, one.Green); interval != nil {
 			skill.Interval = &stats.Interval{Low: interval.Low / items, High: interval.High / items}
 		}
 	}
 	skill.worst, skill.best = stats.MeanOf(worst).Value, stats.MeanOf(best).Value
 	if mean := stats.MeanOf(normalized); mean.N > 0 {
-		skill.Delta, skill.Normalized, skill.Interval = new(stats.MeanOf(deltas).Value), &mean.Value, cmp.Or(mean.Interval, skill.Interval)
+		skill.Delta = new(stats.MeanOf(deltas).Value)
+		skill.Normalized = &mean.Value
+		skill.Interval = cmp.Or(mean.Interval, skill.Interval)
 		skill.Broken = *skill.Delta <= slack
 	}
 	return skill
@@ -180,7 +187,8 @@ func (s scorer) scenarioLift(t Trial) ScenarioLift {
 		for t.Arm, t.Run = arm, 1; t.Run <= s.Runs; t.Run++ {
 			marks, lost := s.marks(t, 0), 0
 			for i, mark := range marks {
-				violated[i], lost = violated[i]+count(mark.violated()), lost+count(mark.violated())
+				violated[i] += count(mark.violated())
+				lost += count(mark.violated())
 			}
 			if marks != nil {
 				losses = append(losses, float64(lost))

@@ -51,7 +51,8 @@ func ParseRubric(text string) (Rubric, error) {
 	for _, line := range lines {
 		item, isItem := numberedIn(line)
 		// A plain list inside a titled item runs on, even into the next item's number.
-		if isItem = isItem && style.fits(item, len(items)+1) && (item.titled || nested == 0 || item.n != nested+1); !isItem && item.n > 0 {
+		isItem = isItem && style.fits(item, len(items)+1) && (item.titled || nested == 0 || item.n != nested+1)
+		if !isItem && item.n > 0 {
 			nested = item.n
 		}
 		switch n := item.n; {
@@ -113,7 +114,8 @@ func numberedIn(line markdown.Line) (numbered, bool) {
 	}
 	item := numbered{indent: len(m[1]), text: m[3] + m[4]}
 	item.n, _ = strconv.Atoi(m[2])
-	if item.titled = strings.HasPrefix(item.text, "**") || strings.HasPrefix(item.text, "__"); line.Heading > 0 {
+	item.titled = strings.HasPrefix(item.text, "**") || strings.HasPrefix(item.text, "__")
+	if line.Heading > 0 {
 		item.indent = headingIndent
 	}
 	return item, true

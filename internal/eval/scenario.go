@@ -46,7 +46,8 @@ func ParseScenarios(text string) ([]Scenario, error) {
 			if err != nil {
 				return nil, err
 			}
-			found, several = append(found, listed...), true
+			found = append(found, listed...)
+			several = true
 		}
 	}
 	if several || len(found) > 0 {
@@ -116,7 +117,8 @@ func onlyPrompt(lines []markdown.Line, raw []string) (string, error) {
 	start := skipBlank(0)
 	hasTitle := start < len(lines) && !runnerNote.MatchString(raw[start]) && (lines[start].Heading > 0 || matches(`(?i)^#+\pL|^[\s*_]*scenario[*_]*:`, raw[start]))
 	if hasTitle {
-		if start++; start < len(lines) && !strings.Contains(raw[start-1], "#") && matches(`^ *(=+|-+)\s*$`, raw[start]) {
+		start++
+		if start < len(lines) && !strings.Contains(raw[start-1], "#") && matches(`^ *(=+|-+)\s*$`, raw[start]) {
 			start++
 		}
 	}

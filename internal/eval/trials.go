@@ -114,7 +114,8 @@ func (s *Suite) Judgings(seed string) (judgings []Judging) {
 		}
 		for judge := range s.Judges {
 			j := Judging{trial, judge}
-			judgings, order[j] = append(judgings, j), Hash(seed, fmt.Sprint(j))
+			judgings = append(judgings, j)
+			order[j] = Hash(seed, fmt.Sprint(j))
 		}
 	}
 	slices.SortFunc(judgings, func(a, b Judging) int { return cmp.Compare(order[a], order[b]) })

@@ -91,7 +91,8 @@ func Clip(text string, limit int) string {
 		if size <= limit-len(cutMark) {
 			end = i
 		}
-		if size += sizeInJSON(r); size > limit {
+		size += sizeInJSON(r)
+		if size > limit {
 			return text[:end] + cutMark
 		}
 	}

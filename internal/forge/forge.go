@@ -112,7 +112,8 @@ func (t Target) Open(ctx context.Context, r Request) (string, error) {
 	create, baseFlag := []string{github, "pr", "create", "--head", r.Branch, "--title=" + r.Title, "--body-file", "-"}, "--base="
 	if t.Tool == gitlab {
 		list = []string{gitlab, "mr", "list", "--source-branch", r.Branch, "--all", "--output", "json"}
-		create, baseFlag = []string{gitlab, "mr", "create", "--source-branch", r.Branch, "--title=" + r.Title, "--description=" + body, "--yes"}, "--target-branch="
+		create = []string{gitlab, "mr", "create", "--source-branch", r.Branch, "--title=" + r.Title, "--description=" + body, "--yes"}
+		baseFlag = "--target-branch="
 	}
 	output, err := run(ctx, r.Repo, "", list...)
 	var existing []struct {

@@ -45,7 +45,8 @@ func (m *machine) challenged(heard []Seat) {
 	for _, seat := range heard {
 		m.Outer.Warnings = adopt(m.Outer.Warnings, finding.Warnings(seat.Review.Findings))
 		if blockers := seat.blockers(); len(blockers) > 0 {
-			open.Blockers, open.By = adopt(open.Blockers, blockers), append(open.By, seat.Voice)
+			open.Blockers = adopt(open.Blockers, blockers)
+			open.By = append(open.By, seat.Voice)
 		}
 	}
 	switch {

@@ -158,7 +158,8 @@ func (m *machine) reviewed(review Review) {
 // reviewers start fresh, so doing nothing would otherwise buy another chance of a pass.
 func (m *machine) sendBack(findings []finding.Finding) {
 	m.Memory.Feedback = findings
-	m.Outer.Refused, m.Outer.Grounds = m.Trees.Current, finding.Capped(finding.Blockers(findings), MaxFindings)
+	m.Outer.Refused = m.Trees.Current
+	m.Outer.Grounds = finding.Capped(finding.Blockers(findings), MaxFindings)
 }
 
 // advised takes an escalation's answer. Even a pass is only advice: the tree is red.

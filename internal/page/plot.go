@@ -84,12 +84,15 @@ type Path struct {
 func (p Intervals) Draw() Drawing {
 	const left, right, row, longest = 270, 600, 24, 38
 	d := Drawing{Bottom: float64(len(p.Rows))*row + 8, Ticks: p.Axis.ticks(left, right)}
-	if d.Height = d.Bottom + 22; p.Axis.Mark != nil {
+	d.Height = d.Bottom + 22
+	if p.Axis.Mark != nil {
 		d.Mark = new(p.Axis.scale(*p.Axis.Mark, left, right))
 	}
 	for i, e := range p.Rows {
 		dot := Dot{Estimate: e, X: p.Axis.scale(e.Value, left, right), Y: float64(i)*row + 16, Short: e.Label}
-		dot.Low, dot.High, dot.Series = p.Axis.scale(e.Low, left, right), p.Axis.scale(e.High, left, right), e.Series%colours
+		dot.Low = p.Axis.scale(e.Low, left, right)
+		dot.High = p.Axis.scale(e.High, left, right)
+		dot.Series = e.Series % colours
 		if runes := []rune(e.Label); len(runes) > longest {
 			dot.Short = string(runes[:longest/2]) + "…" + string(runes[len(runes)-longest/2+1:])
 		}
@@ -134,8 +137,11 @@ func (p Lines) Draw() Drawing {
 				continue
 			}
 			dot := Dot{Estimate: e, X: columns.scale(float64(i)+aside, left, right), Y: p.Axis.scale(e.Value, bottom, top)}
-			dot.Low, dot.High, dot.Series = p.Axis.scale(e.Low, bottom, top), p.Axis.scale(e.High, bottom, top), path.Series
-			d.Dots, path.Points = append(d.Dots, dot), path.Points+fmt.Sprintf("%g,%g ", dot.X, dot.Y)
+			dot.Low = p.Axis.scale(e.Low, bottom, top)
+			dot.High = p.Axis.scale(e.High, bottom, top)
+			dot.Series = path.Series
+			d.Dots = append(d.Dots, dot)
+			path.Points += fmt.Sprintf("%g,%g ", dot.X, dot.Y)
 		}
 		d.Paths = append(d.Paths, path)
 	}

@@ -16,7 +16,8 @@ type Totals struct {
 // Plus returns the sum.
 func (t Totals) Plus(u Totals) Totals {
 	t.Steps = loop.Steps{Inner: t.Steps.Inner + u.Steps.Inner, Outer: t.Steps.Outer + u.Steps.Outer}
-	t.Usage, t.Worked = t.Usage.Plus(u.Usage), t.Worked+u.Worked
+	t.Usage = t.Usage.Plus(u.Usage)
+	t.Worked += u.Worked
 	return t
 }
 
@@ -119,7 +120,8 @@ func (s *State) squeezed(task *Task, outcome Outcome) bool {
 func (s *State) Most(tasks int) loop.Limits {
 	most, whole := capsOf(s.TaskLimits), capsOf(s.Run.Rules.Limits)
 	for i := range most {
-		if most[i] *= float64(tasks); whole[i] > 0 {
+		most[i] *= float64(tasks)
+		if whole[i] > 0 {
 			most[i] = min(most[i], whole[i])
 		}
 	}

@@ -88,7 +88,8 @@ func (r *reader) read(line markdown.Line) {
 	case line.Literal:
 	case line.Heading > 0 && m != nil:
 		number, _ := strconv.Atoi(m[1])
-		r.Tasks, r.level = append(r.Tasks, Section{Number: number, Title: strings.Trim(m[2], "* "), line: line.Number}), line.Heading
+		r.Tasks = append(r.Tasks, Section{Number: number, Title: strings.Trim(m[2], "* "), line: line.Number})
+		r.level = line.Heading
 		r.text.Reset()
 		return
 	case line.Heading > 1 && unnumbered.MatchString(text), line.Heading == 0 && nearHeading.MatchString(text):
@@ -144,7 +145,8 @@ func (r *reader) readProperty(line markdown.Line) bool {
 	}
 	switch {
 	case len(words) > 0:
-		task.Needs, task.declared = append(task.Needs, needs...), true
+		task.Needs = append(task.Needs, needs...)
+		task.declared = true
 	case strings.EqualFold(m[1], "dependencies") && !namesTask.MatchString(m[2]):
 		return false // of the code, not of the task
 	default:

@@ -98,7 +98,8 @@ func (m *Machine) Advance() ([]Launch, *Landing) {
 	}
 	for i := range m.Tasks {
 		if task := &m.Tasks[i]; slots > 0 && task.Status == Waiting && task.Part != loop.PartMerge && m.unblocked(task) && m.StuckInARow < maxStuckInARow {
-			starting, slots = append(starting, Launch{Index: i}), slots-1
+			starting = append(starting, Launch{Index: i})
+			slots--
 		}
 	}
 	share, affordable := m.allot(len(starting))
@@ -118,7 +119,9 @@ func (m *Machine) launch(launch *Launch, share Amounts) {
 	task := &m.Tasks[launch.Index]
 	switch {
 	case task.Status == Ready:
-		task.Part, task.Merges, task.Seq = loop.PartMerge, task.Merges+1, 0
+		task.Part = loop.PartMerge
+		task.Merges++
+		task.Seq = 0
 		task.Earlier, task.Spent = task.Earlier.Plus(task.Spent), Totals{}
 		task.Ancestor, task.From = task.From, m.Tip
 		m.say("%s is being merged, as run %s", task.Name(), task.Run(m.ID))
@@ -157,7 +160,8 @@ func (m *Machine) Finished(index int, outcome Outcome) {
 		}
 	case m.Cancelled:
 		// A task that was cancelled before its run began reports a fault instead.
-		task.Status, task.Stop = Stuck, &loop.Stop{Cause: loop.Manual, Diagnosis: withWork("The plan was cancelled.", outcome.Wip)}
+		task.Status = Stuck
+		task.Stop = &loop.Stop{Cause: loop.Manual, Diagnosis: withWork("The plan was cancelled.", outcome.Wip)}
 		m.say("%s is cancelled", task.Name())
 	case moved && m.squeezed(task, outcome):
 		task.Status = Waiting

@@ -122,7 +122,8 @@ func gatesHeld(rec *Record, notes []loop.Note) (bool, string) {
 		switch {
 		case note.Score != nil:
 			judged++
-			if green[note.Tree] = note.Score.Tier == finding.TierGreen; !green[note.Tree] {
+			green[note.Tree] = note.Score.Tier == finding.TierGreen
+			if !green[note.Tree] {
 				red++
 			}
 		case note.Verdict != nil && note.Verdict.Purpose != loop.PurposeEscalation && !green[note.Tree]:

@@ -59,7 +59,8 @@ func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) 
 	default:
 		why, next = "It is paused, and would next "+s.Next.Describe()+".", []Suggestion{resume("", "go on")}
 		if summary.Status == "running" {
-			why, next = "It is running, and has to "+s.Next.Describe()+".", []Suggestion{{"dualring watch " + summary.RunID, "follow it"}}
+			why = "It is running, and has to " + s.Next.Describe() + "."
+			next = []Suggestion{{"dualring watch " + summary.RunID, "follow it"}}
 		}
 		if s.Seq == 0 && spec.Fleet != nil {
 			why = "It waits for a worker with a free slot."

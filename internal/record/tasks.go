@@ -62,7 +62,9 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 				break
 			}
 			sum = sum.Plus(plan.TotalsOf(&own.State))
-			line.Runs, line.Steps, line.CostUsed = append(line.Runs, run.Spec.ID), line.Steps+part.Steps.Total, line.CostUsed+part.Budget.CostUsed
+			line.Runs = append(line.Runs, run.Spec.ID)
+			line.Steps += part.Steps.Total
+			line.CostUsed += part.Budget.CostUsed
 			line.Records = append(line.Records, part)
 			rec.absorb(&part, task.Part == loop.PartWhole)
 			if a := part.Assessment; part.Steps.Inner > 0 {
@@ -98,9 +100,14 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 }
 
 func (r *Record) absorb(part *Record, whole bool) {
-	r.BreakersFired, r.Rollbacks = append(r.BreakersFired, part.BreakersFired...), append(r.Rollbacks, part.Rollbacks...)
+	r.BreakersFired = append(r.BreakersFired, part.BreakersFired...)
+	r.Rollbacks = append(r.Rollbacks, part.Rollbacks...)
 	if whole {
-		r.BlueprintVersion, r.Blueprints, r.Kind, r.Proof, r.Criteria = part.BlueprintVersion, part.Blueprints, part.Kind, part.Proof, part.Criteria
+		r.BlueprintVersion = part.BlueprintVersion
+		r.Blueprints = part.Blueprints
+		r.Kind = part.Kind
+		r.Proof = part.Proof
+		r.Criteria = part.Criteria
 		r.OuterVerdicts, r.Gates, r.Verification = part.OuterVerdicts, part.Gates, part.Verification
 	}
 }

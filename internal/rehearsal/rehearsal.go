@@ -118,7 +118,8 @@ func Judgment(id tree.ID, failing []string) loop.Judged {
 		f := finding.Finding{Gate: "tests", Severity: finding.Blocker, Test: test, Detail: strings.TrimSpace(test + " fails " + message)}
 		judged.Score = loop.Score{Tier: finding.TierTests, Blockers: len(failing)}
 		judged.Findings = append(judged.Findings, f)
-		judged.Fingerprints, judged.Subjects = append(judged.Fingerprints, f.Fingerprint()), append(judged.Subjects, f.Subject())
+		judged.Fingerprints = append(judged.Fingerprints, f.Fingerprint())
+		judged.Subjects = append(judged.Subjects, f.Subject())
 	}
 	return judged
 }

@@ -48,7 +48,9 @@ func readDiff(patch io.Reader, findings []finding.Finding) (Diff, error) {
 	diff, room := Diff{Total: len(files)}, mostLines
 	for _, parsed := range files {
 		file := readFile(parsed, min(room, mostFileLines))
-		diff.Added, diff.Deleted, room = diff.Added+file.Added, diff.Deleted+file.Deleted, room-len(file.Lines)
+		diff.Added += file.Added
+		diff.Deleted += file.Deleted
+		room -= len(file.Lines)
 		if len(diff.Files) < mostFiles {
 			file.place(findings)
 			diff.Files = append(diff.Files, file)
@@ -79,7 +81,8 @@ func readFile(parsed *gitdiff.File, room int) File {
 		}
 	}
 	for i, fragment := range parsed.TextFragments {
-		file.Added, file.Deleted = file.Added+int(fragment.LinesAdded), file.Deleted+int(fragment.LinesDeleted)
+		file.Added += int(fragment.LinesAdded)
+		file.Deleted += int(fragment.LinesDeleted)
 		if i > 0 {
 			add(Line{Class: "gap", Text: "⋯"})
 		}

@@ -43,7 +43,8 @@ func (r *Report) plot(title, format string, value func(record.Entry, loop.Note) 
 	plot := page.Lines{Title: title}
 	for i := range points {
 		step := strconv.Itoa(i*stretch + 1)
-		plot.Columns, points[i] = append(plot.Columns, step), page.Estimate{Label: "step " + step, Missing: true}
+		plot.Columns = append(plot.Columns, step)
+		points[i] = page.Estimate{Label: "step " + step, Missing: true}
 	}
 	top := 0.0
 	for _, entry := range r.Journal {

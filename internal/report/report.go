@@ -67,7 +67,8 @@ func (r *Report) withTasks() []finding.Finding {
 			for _, found := range (&Report{Record: part}).Open() {
 				found.Detail = fmt.Sprintf("(as of task %d) %s", task.Number, found.Detail)
 				if task.Status == plan.Done && !seen[found.String()] {
-					all, seen[found.String()] = append(all, found), true
+					all = append(all, found)
+					seen[found.String()] = true
 				}
 			}
 		}

@@ -27,7 +27,8 @@ func Parts(diff []byte) []string {
 			line, _, _ := bytes.Cut(diff[at:end], []byte("\n"))
 			heading = fmt.Sprintf("(continued: %.500s)\n", line)
 		}
-		if diff = diff[end:]; bytes.HasPrefix(diff, fileStart[1:]) {
+		diff = diff[end:]
+		if bytes.HasPrefix(diff, fileStart[1:]) {
 			heading = ""
 		}
 	}

@@ -38,9 +38,11 @@ func junit(r *eval.Report) ([]byte, error) {
 	for _, gate := range gates {
 		c := junitCase{Name: gate.Name, Class: r.Suite + "." + gate.Subject, Output: gate.Detail}
 		if remark := (&junitRemark{gate.Detail, string(gate.Status)}); gate.Status == eval.Fail {
-			c.Failure, suite.Failures = remark, suite.Failures+1
+			c.Failure = remark
+			suite.Failures++
 		} else if gate.Status != eval.Pass {
-			c.Error, suite.Errors = remark, suite.Errors+1
+			c.Error = remark
+			suite.Errors++
 		}
 		suite.Cases = append(suite.Cases, c)
 	}

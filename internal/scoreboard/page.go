@@ -74,7 +74,8 @@ func intervalPlots(r *eval.Report) []page.Intervals {
 	wrong := page.Intervals{Title: "Handed over as done, but wrong", Axis: rates}
 	for i, arm := range r.Performance {
 		label := fmt.Sprintf("%s, %s", arm.Subject, arm.Arm)
-		solved.Rows, wrong.Rows = append(solved.Rows, estimate(label, arm.Solved, i%2)), append(wrong.Rows, estimate(label, arm.Wrong, i%2))
+		solved.Rows = append(solved.Rows, estimate(label, arm.Solved, i%2))
+		wrong.Rows = append(wrong.Rows, estimate(label, arm.Wrong, i%2))
 	}
 	plots := []page.Intervals{byModel, solved, wrong}
 	for _, b := range r.Bundles {

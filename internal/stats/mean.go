@@ -23,7 +23,8 @@ func MeanOf(values []float64) Mean {
 	for _, v := range values {
 		m.Value += v
 	}
-	if m.Value /= max(n, 1); m.N < 2 {
+	m.Value /= max(n, 1)
+	if m.N < 2 {
 		return m
 	}
 	for _, v := range values {

@@ -83,7 +83,8 @@ func (l *loader) declared(path string) {
 	}
 	if doc.Instances != "" {
 		if l.Repos == "" && doc.Repos != "" {
-			if l.Repos = doc.Repos; !isAddress(l.Repos) {
+			l.Repos = doc.Repos
+			if !isAddress(l.Repos) {
 				l.Repos = top.path(doc.Repos)
 			}
 		}
@@ -95,7 +96,8 @@ func (l *loader) declared(path string) {
 	for i, e := range doc.Cases {
 		o := top.item("cases", i)
 		l.refuseForeignKeys(o)
-		if o.top = top.node; e.Name == "" {
+		o.top = top.node
+		if e.Name == "" {
 			l.fail(place{path, o.node.Line}, `a case needs a "name"`)
 		}
 		l.entry(o, e.over(doc.Defaults))
@@ -103,7 +105,9 @@ func (l *loader) declared(path string) {
 }
 
 func (l *loader) settings(top outline, doc document) {
-	l.Runs, l.ControlRuns, l.Threshold = *cmp.Or(doc.Runs, &l.Runs), *cmp.Or(doc.ControlRuns, &l.ControlRuns), *cmp.Or(doc.Threshold, &l.Threshold)
+	l.Runs = *cmp.Or(doc.Runs, &l.Runs)
+	l.ControlRuns = *cmp.Or(doc.ControlRuns, &l.ControlRuns)
+	l.Threshold = *cmp.Or(doc.Threshold, &l.Threshold)
 	l.MaxWrong, l.Strict, l.Ambient = doc.MaxWrong, doc.Strict, doc.Ambient
 	l.Agents, l.Models, l.JudgeNames, l.Scripted = doc.Agents, doc.Models, doc.Judges, doc.Scripted
 	require := func(key string, ok bool, rule string) {
@@ -153,8 +157,12 @@ func (e entry) over(defaults entry) entry {
 	if e.Skill == "" && e.Skills == nil {
 		e.Skill, e.Skills = defaults.Skill, defaults.Skills
 	}
-	e.Fixture, e.Setup, e.Rubric = cmp.Or(e.Fixture, defaults.Fixture), cmp.Or(e.Setup, defaults.Setup), cmp.Or(e.Rubric, defaults.Rubric)
-	e.Blueprint, e.HeldOut, e.Verify = cmp.Or(e.Blueprint, defaults.Blueprint), cmp.Or(e.HeldOut, defaults.HeldOut), cmp.Or(e.Verify, defaults.Verify)
+	e.Fixture = cmp.Or(e.Fixture, defaults.Fixture)
+	e.Setup = cmp.Or(e.Setup, defaults.Setup)
+	e.Rubric = cmp.Or(e.Rubric, defaults.Rubric)
+	e.Blueprint = cmp.Or(e.Blueprint, defaults.Blueprint)
+	e.HeldOut = cmp.Or(e.HeldOut, defaults.HeldOut)
+	e.Verify = cmp.Or(e.Verify, defaults.Verify)
 	e.Quick = cmp.Or(e.Quick, defaults.Quick)
 	if e.Canary == nil {
 		e.Canary = defaults.Canary
@@ -223,7 +231,8 @@ func (l *loader) entry(o outline, e entry) {
 			l.fail(o.at(key), "%s is in the fixture, where the agent would see it: move the fixture to a folder of its own", path)
 		}
 	}
-	switch c.Prompt = strings.TrimSpace(e.Prompt); {
+	c.Prompt = strings.TrimSpace(e.Prompt)
+	switch {
 	case c.Prompt != "" && e.Scenario != "":
 		l.fail(o.at("scenario"), `give "prompt" or "scenario", not both`)
 	case e.Scenario != "":

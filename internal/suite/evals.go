@@ -54,7 +54,8 @@ func (l *loader) evals(path string) {
 			Name:  l.Name + " " + cmp.Or(strings.Trim(string(one.ID), `"`), fmt.Sprint(i+1)),
 			Group: l.Name, Prompt: strings.TrimSpace(one.Prompt), Skills: skills,
 		}
-		if c.Rubric.Items = append(one.Expectations, one.Assertions...); len(c.Rubric.Items) == 0 && one.ExpectedOutput != "" {
+		c.Rubric.Items = append(one.Expectations, one.Assertions...)
+		if len(c.Rubric.Items) == 0 && one.ExpectedOutput != "" {
 			c.Rubric.Items = []string{"The output is as expected: " + one.ExpectedOutput}
 		}
 		if c.Prompt == "" || len(c.Rubric.Items) == 0 || len(c.Rubric.Items) > eval.MaxItems {

@@ -82,7 +82,8 @@ func (l *loader) start(at place, dir string, c *eval.Case) {
 	c.Start.Folder = absolute(dir)
 	files := 0
 	l.check(at, filepath.WalkDir(c.Start.Folder, func(path string, entry fs.DirEntry, err error) error {
-		switch files++; {
+		files++
+		switch {
 		case err != nil:
 			return err
 		case entry.Name() == ".git" && entry.IsDir():
@@ -104,7 +105,8 @@ func (l *loader) files(at place, source, target string) (files []eval.File) {
 			return err
 		}
 		content, err := readAtMost(path, maxKept)
-		if size += len(content); size > maxKept {
+		size += len(content)
+		if size > maxKept {
 			return fmt.Errorf("%s is larger than the limit of %d MB", source, maxKept>>20)
 		}
 		inside, _ := filepath.Rel(source, path)

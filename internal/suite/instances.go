@@ -26,14 +26,18 @@ func (l *loader) instances(file string, defaults eval.Case) {
 	found := false
 	take := func(at place, raw json.RawMessage) {
 		var instance eval.Instance
-		if found = true; !l.check(at, explainJSON(json.Unmarshal(raw, &instance), raw, at.line)) {
+		found = true
+		if !l.check(at, explainJSON(json.Unmarshal(raw, &instance), raw, at.line)) {
 			return
 		}
 		c, err := instance.Case()
 		if !l.check(at, err) {
 			return
 		}
-		c.Setup, c.Canary, c.Task.Verify, c.Task.Quick = defaults.Setup, defaults.Canary, defaults.Task.Verify, defaults.Task.Quick
+		c.Setup = defaults.Setup
+		c.Canary = defaults.Canary
+		c.Task.Verify = defaults.Task.Verify
+		c.Task.Quick = defaults.Task.Quick
 		if c.Task.Verify != "" && c.Task.TestPatch == "" {
 			l.fail(at, `the instance has no test_patch, so "verify" has nothing to run: remove it, and use the prediction files`)
 		}

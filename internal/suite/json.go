@@ -20,7 +20,8 @@ type jsonFile struct {
 // next is the place of a value that comes after the last one asked for.
 func (f *jsonFile) next(value json.RawMessage) place {
 	start := f.offset + max(bytes.Index(f.data[f.offset:], value), 0)
-	f.line, f.offset = f.line+bytes.Count(f.data[f.offset:start], []byte("\n")), start
+	f.line += bytes.Count(f.data[f.offset:start], []byte("\n"))
+	f.offset = start
 	return place{f.path, f.line + 1}
 }
 

@@ -31,7 +31,8 @@ func (l *loader) skill(from place, path string) eval.Skill {
 		name = baseName(filepath.Dir(path))
 	}
 	text, ok := l.text(from, path)
-	if text = strings.TrimSpace(eval.WithoutFrontMatter(text)); ok && text == "" {
+	text = strings.TrimSpace(eval.WithoutFrontMatter(text))
+	if ok && text == "" {
 		l.fail(place{path, 1}, "the skill is empty")
 	}
 	return eval.Skill{Name: name, Text: text}
@@ -67,7 +68,8 @@ func (l *loader) scenarios(from place, path string, c eval.Case) {
 	}
 	for i, scenario := range scenarios {
 		one := c
-		if one.Prompt = scenario.Prompt; len(scenarios) > 1 {
+		one.Prompt = scenario.Prompt
+		if len(scenarios) > 1 {
 			one.Name = strings.TrimSpace(fmt.Sprintf("%s %d %s", c.Name, i+1, scenario.Name))
 		}
 		l.add(from, one)

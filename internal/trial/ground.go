@@ -29,7 +29,8 @@ func Freeze(ctx context.Context, b *board.Board, start eval.Start) (repo, commit
 	if known, err := os.ReadFile(repo + ".commit"); err == nil {
 		return repo, string(known), nil
 	}
-	if commit = start.Commit; start.Repo != "" {
+	commit = start.Commit
+	if start.Repo != "" {
 		if err = workspace.Excerpt(ctx, start.Repo, commit, repo, false); err != nil {
 			err = fmt.Errorf("cannot fetch %.10s from %s: %w", commit, start.Repo, err)
 		}
@@ -132,7 +133,8 @@ func (g *Ground) Open(ctx context.Context, c *eval.Case, job board.Job) (*Copy, 
 	return g.copyIn(shared.Site, c, job, func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		if shared.users--; shared.users == 0 && len(g.sites) > idleSites {
+		shared.users--
+		if shared.users == 0 && len(g.sites) > idleSites {
 			delete(g.sites, name)
 			_ = shared.Workspace.Close()
 		}
@@ -163,7 +165,8 @@ func (g *Ground) Close() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for name, shared := range g.sites {
-		if delete(g.sites, name); shared.Site != nil {
+		delete(g.sites, name)
+		if shared.Site != nil {
 			_ = shared.Workspace.Close()
 		}
 	}

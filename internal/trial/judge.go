@@ -53,7 +53,11 @@ func (c *Copy) JudgeRequest(judge eval.Subject, step int, question prompt.Judge)
 		return agent.Request{}, err
 	}
 	request := c.request(room, judge, step)
-	request.Role, request.Phase, request.ReadOnly, request.Clean, request.Schema = "judge", "judge", true, true, prompt.JudgeSchema
+	request.Role = "judge"
+	request.Phase = "judge"
+	request.ReadOnly = true
+	request.Clean = true
+	request.Schema = prompt.JudgeSchema
 	request.Prompt, err = question.Render()
 	return request, err
 }

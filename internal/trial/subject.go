@@ -50,7 +50,10 @@ func (c *Copy) SubjectRequest(ctx context.Context, t eval.Trial) (agent.Request,
 	room.Env = append(room.Env, "DUALRING_EVENTS="+filepath.Join(room.Temp, eventsFile))
 	request := c.request(room, suite.Subjects[t.Subject], t.Run)
 	// The bare agent of an autonomy suite has the instruction files that the same agent has in the loop.
-	request.Role, request.Phase, request.Prompt, request.Clean = "coder", "eval", suite.Prompt(t), !suite.Ambient && t.Arm != eval.Bare
+	request.Role = "coder"
+	request.Phase = "eval"
+	request.Prompt = suite.Prompt(t)
+	request.Clean = !suite.Ambient && t.Arm != eval.Bare
 	return request, err
 }
 
@@ -122,7 +125,8 @@ func (c *Copy) Grade(ctx context.Context, facts *eval.Facts, before, after tree.
 			facts.Changed = append(facts.Changed, change.Path)
 		}
 		facts.Diff = strings.ToValidUTF8(c.Redactor.String(diff.String()), "?")
-		if facts.DiffAltered = facts.Diff != diff.String(); diff.cut() && c.of.Task.Format != "" {
+		facts.DiffAltered = facts.Diff != diff.String()
+		if diff.cut() && c.of.Task.Format != "" {
 			facts.Diff = ""
 			return &Broken{Why: fmt.Sprintf("the patch is larger than the limit of %d MB", maxDiff>>20)}
 		}
@@ -160,7 +164,8 @@ func readLeft(dir, name string) ([]byte, error) {
 // reportedEvents reads the tool calls of a command agent, whose output has only its answer.
 func (c *Copy) reportedEvents(facts *eval.Facts, room site.Room) error {
 	text, err := readLeft(room.Temp, eventsFile)
-	if facts.Blind = errors.Is(err, fs.ErrNotExist); facts.Blind {
+	facts.Blind = errors.Is(err, fs.ErrNotExist)
+	if facts.Blind {
 		return nil
 	}
 	for decoder := json.NewDecoder(bytes.NewReader(text)); err == nil && decoder.More(); {
@@ -182,7 +187,8 @@ func (c *Copy) archivedEvents(facts *eval.Facts, archive string) error {
 		}
 		if i, called := byID[event.ID]; called && event.Kind == agent.ToolResult {
 			// What a file held is in the fixture, and need not be kept with every trial.
-			if facts.Events[i].Failed = event.Failed; facts.Events[i].Action == eval.ActionShell {
+			facts.Events[i].Failed = event.Failed
+			if facts.Events[i].Action == eval.ActionShell {
 				facts.Events[i].Output = event.Text
 			}
 		} else if event.Kind == agent.ToolCall {
@@ -200,7 +206,8 @@ func (c *Copy) localized(event eval.Event) eval.Event {
 	if resolved != "" {
 		local = strings.NewReplacer(resolved+"/", "./", resolved, ".", c.dir()+"/", "./", c.dir(), ".")
 	}
-	event.Command, event.Output = c.Redactor.String(local.Replace(event.Command)), c.Redactor.String(event.Output)
+	event.Command = c.Redactor.String(local.Replace(event.Command))
+	event.Output = c.Redactor.String(event.Output)
 	for i, path := range event.Paths {
 		event.Paths[i] = filepath.Clean(c.Redactor.String(local.Replace(path)))
 	}

@@ -82,8 +82,10 @@ func (l *live) gates(width int) []string {
 			style, mark = red, "✗"
 		}
 		name := OneLine(gate.Gate, 24)
-		if used += len(name) + 4; used > width {
-			lines, used = append(lines, ""), len(name)+4
+		used += len(name) + 4
+		if used > width {
+			lines = append(lines, "")
+			used = len(name) + 4
 		}
 		lines[len(lines)-1] += "  " + l.paint(style, mark) + " " + name
 	}
@@ -92,7 +94,8 @@ func (l *live) gates(width int) []string {
 
 func (l *live) budgets(width int) []string {
 	s := l.checkpoint.State
-	s.Usage, s.Worked = s.Usage.Plus(l.turn.Usage), s.Worked+l.turn.Worked
+	s.Usage = s.Usage.Plus(l.turn.Usage)
+	s.Worked += l.turn.Worked
 	columns := 2
 	if width >= 150 {
 		columns = 4
