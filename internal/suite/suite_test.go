@@ -88,7 +88,7 @@ Own.
 	a, b := loaded.Cases[0], loaded.Cases[1]
 	require.Equal(t, []string{"One.", "Own.", "**B.** b", "Two.", "Given."}, []string{a.Prompt, a.SkillText(), a.Rubric.Items[1], b.Prompt, b.SkillText()})
 	require.Contains(t, b.Contaminated, "AGENTS.md")
-	require.Len(t, loaded.Hidden, 6)
+	require.Len(t, loaded.Hidden, 7, "three files for each fixture, and the starter folder")
 
 	for path, want := range map[string]string{"f": "f/b/scenario.md:1: there is no skill", "half": "there is no file half/x/rubric.md", "skills": "holds no suite"} {
 		_, err = Load(path, Options{})
