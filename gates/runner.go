@@ -20,7 +20,7 @@ import (
 )
 
 // formatVersion is part of the key of all that is stored. Raise it when a stored verdict could change.
-const formatVersion = 2
+const formatVersion = 3
 
 // The gates that the runner itself provides.
 const (

@@ -18,6 +18,12 @@ import (
 
 var jvm = tool.Program{Name: "java", Install: "sdk install java"}
 
+// quickStart adds to a variable of JVM options one that does without the optimizing compiler, whose work a tool
+// does not live long enough to win back. The user's own options come later, and so prevail.
+func quickStart(job lang.Job, variable string) []string {
+	return []string{strings.TrimSpace(variable + "=-XX:TieredStopAtLevel=1 " + tool.Getenv(job, variable))}
+}
+
 // build is Maven or Gradle.
 type build struct {
 	tool.Program
@@ -95,6 +101,7 @@ func (b build) run(ctx context.Context, job lang.Job, t task, cmd lang.Command, 
 		}
 	}
 	cmd.Argv, cmd.Dir = slices.Concat([]string{b.Name}, b.flags, t.args), job.Abs(job.Project)
+	cmd.Env = quickStart(job, "MAVEN_OPTS") // the JVM that it starts for the tests does not read this
 	if job.Diff.To.Has(path.Join(job.Project, b.wrapper)) {
 		cmd.Argv = slices.Replace(cmd.Argv, 0, 1, "sh", "./"+b.wrapper)
 	}

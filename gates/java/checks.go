@@ -29,11 +29,13 @@ var (
 func isJava(file string) bool { return path.Ext(file) == ".java" }
 
 func style(job lang.Job) tool.Style {
-	return tool.Style{Program: formatter, Wants: isJava, Chosen: true, Filter: func(context.Context, lang.Job, string) lang.Command {
+	return tool.Style{Program: formatter, Wants: isJava, Chosen: true, Pure: true, Filter: func(context.Context, lang.Job, string) lang.Command {
+		cmd := formatter.Command(job, "-")
 		if mentions(job, aospStyle) {
-			return formatter.Command(job, "--aosp", "-")
+			cmd = formatter.Command(job, "--aosp", "-")
 		}
-		return formatter.Command(job, "-")
+		cmd.Env = quickStart(job, "JAVA_TOOL_OPTIONS")
+		return cmd
 	}}
 }
 
@@ -49,7 +51,9 @@ func (Java) Format(ctx context.Context, job lang.Job, file string, content []byt
 func formatCheck(job lang.Job) lang.Check {
 	const name = "java-format"
 	if mentions(job, formatPlugin) {
-		return style(job).Check(name, false)
+		check := style(job).Check(name, false)
+		check.BesideTests = true
+		return check
 	}
 	return tool.Unconfigured(name, func(context.Context, lang.Job) lang.Prospect {
 		return lang.Prospect{Outlook: lang.Idle, Note: "the build does not choose google-java-format, and no style is imposed"}
@@ -76,7 +80,7 @@ func checkstyleCheck(job lang.Job) lang.Check {
 	switch {
 	case mentions(job, checkstylePlugin):
 	case checkstyleSettings(job) != "":
-		check.Run = checkstyleByProgram
+		check.Run, check.BesideTests = checkstyleByProgram, true
 		check.Survey = func(_ context.Context, job lang.Job) lang.Prospect {
 			return checkstyle.Prospect(job, "with "+checkstyleSettings(job))
 		}
@@ -143,7 +147,7 @@ func checkstyleByProgram(ctx context.Context, job lang.Job) (lang.Outcome, error
 	for files := range slices.Chunk(targets, perCommandLine) {
 		report := &lang.Tail{Limit: lang.MaxFile}
 		cmd := checkstyle.Command(job, append([]string{"-c", settings, "-p", properties.Name(), "-f", "xml"}, files...)...)
-		cmd.Stdout = report
+		cmd.Stdout, cmd.Env = report, quickStart(job, "JAVA_TOOL_OPTIONS")
 		out, err := job.Run(ctx, cmd) // its exit code is the number of errors
 		if err != nil {
 			return outcome, err

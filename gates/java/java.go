@@ -20,6 +20,7 @@ type Java struct{}
 
 var _ interface {
 	lang.Language
+	lang.Narrower
 	lang.Formatter
 	lang.Surveyor
 } = Java{}

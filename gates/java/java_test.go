@@ -1,7 +1,10 @@
 package java_test
 
 import (
+	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -89,4 +92,31 @@ func TestProjects(t *testing.T) {
 	dirs, err := java.Java{}.Projects(t.Context(), job.Diff.To)
 	require.NoError(t, err)
 	require.Equal(t, []string{"a", "g", "lone"}, dirs)
+}
+
+func TestMavenRunsAFailedClassAgainAlone(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "mvn")
+	if _, err := os.Stat("/usr/share/maven-repo/junit"); err != nil {
+		testenv.Missing(t, "Debian's Maven repository is not installed")
+	}
+	const plugin = "<plugin><artifactId>maven-%s-plugin</artifactId><version>%s</version></plugin>"
+	test := func(name, body string) string {
+		return "package calc;\npublic class " + name + " {\n  @org.junit.Test public void works() throws Exception { " + body + " }\n}\n"
+	}
+	log := filepath.Join(t.TempDir(), "log")
+	run := gatetest.NewRun(t, newRunner, gatetest.Files{
+		".gitignore": "target/\n", "core/.mvn/maven.config": "--offline\n-Dmaven.repo.local=/usr/share/maven-repo\n-DforkCount=0\n", calcFile: calc,
+		"core/pom.xml": "<project><modelVersion>4.0.0</modelVersion><groupId>g</groupId><artifactId>a</artifactId><version>1</version>" +
+			"<properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>" +
+			"<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>" +
+			fmt.Sprintf("<build><plugins>"+plugin+plugin+plugin+"</plugins></build></project>", "resources", "3.3.0", "compiler", "3.10.1", "surefire", "2.22.3"),
+		"core/src/test/java/calc/CalcTest.java":  test("CalcTest", "org.junit.Assert.assertEquals(1, Calc.one());"),
+		"core/src/test/java/calc/OtherTest.java": test("OtherTest", `try (java.io.Writer w = new java.io.FileWriter("`+log+`", true)) { w.write("x"); }`),
+	})
+	said := run.Judge(calcWith("return 1", `return new java.io.File("`+log+`.once").mkdir() ? 0 : 1`))
+	require.Regexp(t, `(?s)^`+gatetest.Green+`.*warning flaky: core/src/test/java/calc/CalcTest.java:3`, said)
+	ran, err := os.ReadFile(log)
+	require.NoError(t, err)
+	require.Equal(t, "xxx", string(ran), "on the base, on the tree and for the pardon, but not in the run between those")
 }

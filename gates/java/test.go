@@ -19,6 +19,8 @@ import (
 // Test implements lang.Language.
 func (j Java) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (lang.TestRun, error) {
 	b := buildOf(job)
+	sources := indexSources(job)
+	b.test.args = append(sources.only(opts.Suites), b.test.args...)
 	var compileErrors []finding.Finding
 	out, reports, err := b.run(ctx, job, b.test, lang.Command{Limit: opts.Limit}, func(line string) {
 		compileErrors = readDiagnostic(job, line, compileErrors)
@@ -30,14 +32,14 @@ func (j Java) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (la
 	if checkstyleSettings(job) == "" && !mentions(job, checkstylePlugin) {
 		run.Coverage = append(run.Coverage, "No layer rule was checked: the project has no Checkstyle settings.")
 	}
-	sources := indexSources(job)
+	declared := tool.Declarations{Tree: job.Diff.To, Pattern: declaration}
 	for _, report := range reports {
 		tests, err := junit.Read(job, bytes.NewReader(report.content))
 		if err != nil { // a crash leaves half a report
 			tool.Halt(job, j, &run, tool.Crash(out))
 		}
 		for _, test := range tests {
-			run.Tests = append(run.Tests, sources.place(ctx, job, report.module, test))
+			run.Tests = append(run.Tests, sources.place(&declared, report.module, test))
 		}
 	}
 	switch {
@@ -53,6 +55,34 @@ func (j Java) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (la
 		}
 	}
 	return run, ctx.Err()
+}
+
+// Narrows implements lang.Narrower. Gradle fails each module in which a filter matches no test.
+func (Java) Narrows(job lang.Job) bool { return buildOf(job).Name == maven.Name }
+
+// Related implements lang.Narrower. It names nothing, as an early run would cost a second build.
+func (Java) Related(lang.Job, []string) []string { return nil }
+
+// only has Maven run the suites' classes and those inside them. It runs all if a suite is not named after its class.
+func (s sources) only(suites []string) []string {
+	var classes []string
+	for _, suite := range suites {
+		class := classOf(path.Base(suite))
+		if s.find(path.Dir(suite), class) == "" {
+			return nil
+		}
+		classes = append(classes, class, class+"$*")
+	}
+	if len(classes) == 0 {
+		return nil
+	}
+	return []string{"-Dtest=" + strings.Join(classes, ","), "-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false"}
+}
+
+// classOf is the outermost class of a suite, such as com/acme/Calc.
+func classOf(suite string) string {
+	class, _, _ := strings.Cut(suite, "$")
+	return strings.ReplaceAll(class, ".", "/")
 }
 
 var (
@@ -101,17 +131,15 @@ func (s sources) find(module, class string) string {
 }
 
 var (
+	declaration = regexp.MustCompile(` (\w+)\(`)
 	methodName  = regexp.MustCompile(`^\w+`)
 	runnerFrame = regexp.MustCompile(`(?m)^\s+at (app//|java\.base\S*/)?(org\.(junit|gradle|apache\.maven|opentest4j)|junit|java|jdk|sun)\..*\n?`)
 )
 
 // place gives a test its file and line, and a suite that no other module has.
-func (s sources) place(ctx context.Context, job lang.Job, module string, test lang.Test) lang.Test {
-	class, _, _ := strings.Cut(test.Suite, "$")
-	test.File, test.Suite = s.find(module, strings.ReplaceAll(class, ".", "/")), path.Join(module, test.Suite)
-	if before, _, found := strings.Cut(tool.Text(ctx, job.Diff.To, test.File), " "+methodName.FindString(test.Name)+"("); found {
-		test.Line = 1 + strings.Count(before, "\n")
-	}
+func (s sources) place(declared *tool.Declarations, module string, test lang.Test) lang.Test {
+	test.File, test.Suite = s.find(module, classOf(test.Suite)), path.Join(module, test.Suite)
+	test.Line = declared.Line(test.File, methodName.FindString(test.Name))
 	if failure := test.Failure; failure != nil && test.Status != lang.Skipped {
 		if _, after, found := strings.Cut(failure.Text, "("+path.Base(test.File)+":"); found {
 			digits, _, _ := strings.Cut(after, ")")

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -54,7 +56,8 @@ type checker = script.Checker[project]
 
 // Checks implements lang.Language.
 func (js *JavaScript) Checks(job lang.Job) []lang.Check {
-	checks := append(js.style.Checks(job), script.Audit("javascript-audit", js, js.audit))
+	checks := append(js.style.Checks(job), lang.Check{Name: "javascript-syntax", Tier: finding.TierFast, Required: true, Run: js.checkSyntax},
+		script.Audit("javascript-audit", js, js.audit))
 	for _, family := range []script.Family[project]{
 		{Gate: "javascript-lint", Kind: "linter", Tier: finding.TierFast, Checkers: []checker{
 			{Name: "eslint", Choice: eslint, Run: js.runESLint}, {Name: "biome", Choice: biome, Run: runBiome},
@@ -90,6 +93,8 @@ func (js *JavaScript) runESLint(ctx context.Context, p project, files []string) 
 	if p = p.at(eslint); !strings.Contains(eslint.Settings(p.tree, p.Project), "eslint.config") {
 		p.Env = append(slices.Clone(p.Env), "ESLINT_USE_FLAT_CONFIG=false")
 	}
+	js.emitting.RLock()
+	defer js.emitting.RUnlock()
 	answer, err := p.Ask(ctx, append([]string{"eslint", "--format=json"}, p.Arguments(files)...)...)
 	if err != nil {
 		return nil, err
@@ -156,17 +161,22 @@ func (js *JavaScript) runTsc(ctx context.Context, p project, files []string) ([]
 	if err := js.buildOthers(ctx, p); err != nil {
 		return nil, err
 	}
-	argv := []string{"tsc", "--noEmit", "--pretty", "false"}
-	if len(setting(nodes, "references").Atoms) > 0 {
-		js.mu.Lock() // it writes the output of other packages
-		defer js.mu.Unlock()
-		argv = []string{"tsc", "--build", "--force", "--pretty", "false"}
-	}
+	argv := []string{"tsc"}
 	if p.installed("vue-tsc") {
 		argv[0] = "vue-tsc"
 	}
 	owner, at := p.Project, p.at(typescript)
-	answer, err := at.Ask(ctx, argv...)
+	var answer script.Answer
+	var err error
+	if len(setting(nodes, "references").Atoms) > 0 {
+		js.mu.Lock() // it writes the output of other packages
+		defer js.mu.Unlock()
+		js.emitting.Lock()
+		defer js.emitting.Unlock()
+		answer, err = at.Ask(ctx, append(argv, "--build", "--force", "--pretty", "false")...)
+	} else {
+		answer, err = js.recheck(ctx, at, append(argv, "--noEmit", "--pretty", "false"))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -175,6 +185,33 @@ func (js *JavaScript) runTsc(ctx context.Context, p project, files []string) ([]
 		return nil, answer.Failure()
 	}
 	return slices.DeleteFunc(found, func(f finding.Finding) bool { return lang.Owner(p.dirs, f.File) != owner && !script.Foreign(f.File) }), err
+}
+
+// refusedOption is how TypeScript before version 4 says that it cannot check incrementally.
+var refusedOption = regexp.MustCompile(`error TS50(23|53):`)
+
+// recheck has tsc look only at what has changed since it last ran, which it tells by the files' hashes.
+func (js *JavaScript) recheck(ctx context.Context, p project, argv []string) (script.Answer, error) {
+	dir, err := os.MkdirTemp(p.Scratch, "tsc-")
+	if err != nil {
+		return script.Answer{}, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	key, file := p.Abs(p.Project), filepath.Join(dir, "last.tsbuildinfo")
+	kept, _ := js.checked.Load(key)
+	if last, known := kept.([]byte); known {
+		if err := os.WriteFile(file, last, 0o600); err != nil {
+			return script.Answer{}, err
+		}
+	}
+	answer, err := p.Ask(ctx, slices.Concat(argv, []string{"--incremental", "--tsBuildInfoFile", file, "--assumeChangesOnlyAffectDirectDependencies", "false"})...)
+	if err != nil || ctx.Err() != nil {
+		return answer, err
+	} else if refusedOption.Match(answer.Stdout) {
+		return p.Ask(ctx, argv...)
+	}
+	js.checked.Store(key, script.ReadResult(file))
+	return answer, nil
 }
 
 func runDependencyCruiser(ctx context.Context, p project, files []string) ([]finding.Finding, error) {

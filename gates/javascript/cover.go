@@ -126,17 +126,17 @@ func (s session) coverV8(report *script.Report, file string, ranges []v8Range) {
 		report.Note("Line coverage was not measured for code that is compiled as it loads.")
 		return
 	}
+	ran := make([]bool, len(starts))
+	for _, r := range ranges {
+		first, _ := slices.BinarySearch(starts[1:], r.StartOffset)
+		for line := first + 1; line < len(starts) && starts[line] < r.EndOffset; line++ {
+			ran[line] = r.Count > 0
+		}
+	}
 	tokens, _ := lex(content)
 	for _, token := range tokens {
-		if !token.Starts || token.Kind == script.Mark || token.Line >= len(starts) {
-			continue
+		if token.Starts && token.Kind != script.Mark && token.Line < len(starts) {
+			report.Cover(file, token.Line, ran[token.Line])
 		}
-		ran := false
-		for _, r := range ranges {
-			if r.StartOffset <= starts[token.Line] && starts[token.Line] < r.EndOffset {
-				ran = r.Count > 0
-			}
-		}
-		report.Cover(file, token.Line, ran)
 	}
 }

@@ -19,10 +19,15 @@ type JavaScript struct {
 	imports script.Imports
 	// mu keeps the members of a workspace from installing or building at once.
 	mu sync.Mutex
+	// emitting keeps ESLint, which may read the output of other packages, apart from a tsc that writes it.
+	emitting sync.RWMutex
 	// made holds, by absolute path, from what each installation and build was last made.
 	made map[string]string
 	// layouts keeps the last tree's projects.
-	layouts layoutCache
+	layouts script.Latest[*layout]
+	scans   script.Scans
+	// checked holds, by the absolute path of its settings, what tsc has learnt. No code under test can reach it here.
+	checked sync.Map
 }
 
 var _ interface {
@@ -84,7 +89,7 @@ func role(file string) lang.Role {
 
 // Projects implements lang.Language.
 func (js *JavaScript) Projects(_ context.Context, snapshot *lang.Snapshot) ([]string, error) {
-	return js.layouts.of(snapshot).dirs, nil
+	return js.layouts.Of(snapshot, survey).dirs, nil
 }
 
 // project is a package in a checkout.
@@ -102,7 +107,7 @@ func (js *JavaScript) project(job lang.Job) project {
 	for dir := range script.Upward(job.Project) {
 		tools.Bins = append(tools.Bins, job.Abs(path.Join(dir, "node_modules", ".bin")))
 	}
-	return project{tools, js.layouts.of(job.Diff.To)}
+	return project{tools, js.layouts.Of(job.Diff.To, survey)}
 }
 
 // Activate implements lang.Activator.
@@ -149,11 +154,7 @@ func (js *JavaScript) Related(job lang.Job, paths []string) []string {
 	for _, job.Project = range append(p.uses(p.Project), p.Project) {
 		files = append(files, script.Owned(job, p.dirs, isSource)...)
 	}
-	tests := p.testFiles()
-	return slices.DeleteFunc(js.imports.Dependents(job, files, paths), func(file string) bool {
-		_, found := slices.BinarySearch(tests, file)
-		return !found
-	})
+	return script.Among(js.imports.Dependents(job, files, paths), p.testFiles())
 }
 
 var importStatement = regexp.MustCompile(`(?:from|import|require)\s*\(?\s*["']([^"'\n]+)`)

@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
@@ -46,20 +45,6 @@ type layout struct {
 	manifests map[string]manifest
 	// homes maps each to the folder in which its packages are installed: the root of its workspace, or its own.
 	homes map[string]string
-}
-
-type layoutCache struct {
-	mu   sync.Mutex
-	last *layout
-}
-
-func (c *layoutCache) of(snapshot *lang.Snapshot) *layout {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.last == nil || c.last.tree != snapshot {
-		c.last = survey(snapshot)
-	}
-	return c.last
 }
 
 // survey finds the folders with a package.json and code. Tests for Node's own runner need none.

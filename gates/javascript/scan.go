@@ -41,8 +41,8 @@ var scanner = script.Scanner{
 }
 
 // Scan implements lang.Scanner.
-func (*JavaScript) Scan(ctx context.Context, diff lang.Diff) ([]finding.Finding, error) {
-	return scanner.Scan(ctx, diff)
+func (js *JavaScript) Scan(ctx context.Context, diff lang.Diff) ([]finding.Finding, error) {
+	return scanner.Scan(ctx, diff, &js.scans)
 }
 
 var assertModule = regexp.MustCompile(`^"(node:)?assert(/strict)?"$`)

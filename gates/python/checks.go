@@ -65,10 +65,10 @@ var families = []script.Family[project]{
 	{Gate: "python-lint", Kind: "linter", Tier: finding.TierFast, Checkers: []checker{
 		{Name: "ruff", Choice: ruff, Run: runRuff}, {Name: "flake8", Choice: flake8, Run: runFlake8}, {Name: "pylint", Choice: pylint, Run: runPylint},
 	}},
-	{Gate: "python-types", Kind: "type checker", Tier: finding.TierBuild, Checkers: []checker{
+	{Gate: "python-types", Kind: "type checker", Tier: finding.TierBuild, BesideTests: true, Checkers: []checker{
 		{Name: "mypy", Choice: mypy, Run: runMypy}, {Name: "pyright", Choice: pyright, Run: runPyright},
 	}},
-	{Gate: "python-architecture", Kind: "layer checker, such as import-linter", Tier: finding.TierBuild, Checkers: []checker{
+	{Gate: "python-architecture", Kind: "layer checker, such as import-linter", Tier: finding.TierBuild, BesideTests: true, Checkers: []checker{
 		{Name: "import-linter", Choice: importLinter, Run: runImportLinter},
 	}},
 }

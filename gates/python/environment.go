@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -24,16 +25,17 @@ var programs = []string{"ruff", "black", "isort", "flake8", "pylint", "mypy", "p
 // project is a Python project in a checkout, with its virtual environment.
 type project struct {
 	script.Tools
-	// all lists the tree's projects, and home is the one that holds the environment.
-	all  []string
+	layout
+	// home is the project that holds the environment.
 	home string
 }
 
-func newProject(job lang.Job) project {
-	p := project{Tools: script.Tools{Job: job}, all: projects(job.Diff.To), home: home(job.Diff.To, job.Project)}
+func (py *Python) project(job lang.Job) project {
+	p := project{Tools: script.Tools{Job: job}, layout: py.layouts.Of(job.Diff.To, survey)}
+	p.home = cmp.Or(p.homes[job.Project], job.Project)
 	p.Tools = script.Tools{
 		Job: job, Bins: []string{filepath.Join(p.venv(), "bin")},
-		Unset: []string{"VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONINSPECT", "PYTEST_ADDOPTS", "PYTEST_PLUGINS", "FORCE_COLOR"},
+		Unset: []string{"VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONHOME", "PYTHONOPTIMIZE", "PYTHONINSPECT", "PYTHONPYCACHEPREFIX", "PYTEST_ADDOPTS", "PYTEST_PLUGINS", "FORCE_COLOR"},
 		Env:   []string{"PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1", "PYTHONIOENCODING=utf-8"},
 	}
 	return p
@@ -51,8 +53,8 @@ func (p project) python() string { return filepath.Join(p.venv(), "bin", "python
 func (p project) roots() []string {
 	var roots []string
 	for _, dir := range p.all {
-		if dir == p.Project || home(p.Diff.To, dir) == p.home {
-			for _, root := range sourceRoots(p.Diff.To, dir) {
+		if p.homes[dir] == p.home {
+			for _, root := range p.imported[dir] {
 				roots = append(roots, p.Abs(root))
 			}
 		}
@@ -62,7 +64,7 @@ func (p project) roots() []string {
 
 // open gives the project an environment, if the user's own set-up commands made none, and lists its files.
 func (py *Python) open(ctx context.Context, job lang.Job) (project, []string, error) {
-	p := newProject(job)
+	p := py.project(job)
 	py.preparing.Lock()
 	defer py.preparing.Unlock()
 	if _, err := os.Stat(p.python()); err != nil {
@@ -102,8 +104,8 @@ func (p project) borrow(ctx context.Context, mode string) error {
 }
 
 // Activate implements lang.Activator.
-func (*Python) Activate(job lang.Job) map[string][]string {
-	p := newProject(job)
+func (py *Python) Activate(job lang.Job) map[string][]string {
+	p := py.project(job)
 	return map[string][]string{"PATH": p.Bins, "PYTHONPATH": p.roots()}
 }
 
@@ -111,7 +113,7 @@ func (*Python) Activate(job lang.Job) map[string][]string {
 func (py *Python) Install(ctx context.Context, job lang.Job) error {
 	py.preparing.Lock()
 	defer py.preparing.Unlock()
-	p := newProject(job)
+	p := py.project(job)
 	notes, err := p.installLocked(ctx)
 	if errors.Is(err, errUnmanaged) {
 		var more []string
@@ -199,7 +201,7 @@ func (p project) installWithPip(ctx context.Context) (notes []string, err error)
 	manifest := readPyproject(p.Diff.To, p.Project)
 	var members []string
 	for _, dir := range p.all {
-		if home(p.Diff.To, dir) == p.home {
+		if p.homes[dir] == p.home {
 			members = append(members, packageName(readPyproject(p.Diff.To, dir).Project.Name))
 		}
 	}

@@ -18,7 +18,7 @@ var (
 )
 
 func runImportLinter(ctx context.Context, p project, _ []string) ([]finding.Finding, error) {
-	roots := sourceRoots(p.Diff.To, p.Project)
+	roots := p.imported[p.Project]
 	p = p.importing().at(importLinter)
 	// It wraps its lines to the width of the terminal.
 	answer, err := p.AskWith(ctx, lang.Command{Argv: []string{"lint-imports", "--no-cache"}, Env: []string{"COLUMNS=10000"}})

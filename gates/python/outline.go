@@ -18,7 +18,10 @@ var stringStart = regexp.MustCompile(`^(?i:[rbuft]{0,2})("""|'''|"|')`)
 func lex(content []byte) (tokens, comments []script.Token) {
 	l := script.NewLexer(content)
 	for l.More() {
-		open := stringStart.FindStringSubmatch(l.Rest[:min(len(l.Rest), 5)])
+		var open []string
+		if strings.ContainsAny(l.Rest[:min(len(l.Rest), 3)], `"'`) {
+			open = stringStart.FindStringSubmatch(l.Rest[:min(len(l.Rest), 5)])
+		}
 		switch {
 		case l.Rest[0] == '#':
 			l.TakeLine()

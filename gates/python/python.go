@@ -15,8 +15,11 @@ import (
 
 // Python implements lang.Language and all of its optional interfaces but EditChecker.
 type Python struct {
-	style   script.Style
-	imports script.Imports
+	style    script.Style
+	imports  script.Imports
+	layouts  script.Latest[layout]
+	scans    script.Scans
+	bytecode bytecode
 	// preparing keeps two gates from making one virtual environment.
 	preparing sync.Mutex
 }
@@ -35,6 +38,7 @@ var _ interface {
 // New returns the language, for one runner.
 func New() *Python {
 	py := &Python{imports: script.Imports{Statement: importStatement, Separators: ".,( \t\r\n"}}
+	py.bytecode.projects = map[string][]compiled{}
 	py.style.Gate, py.style.Formatters = "python-format", formatters
 	py.style.Open = func(ctx context.Context, job lang.Job) (script.Tools, []string, error) {
 		p, files, err := py.open(ctx, job)
@@ -79,8 +83,24 @@ func role(file string) lang.Role {
 }
 
 // Projects implements lang.Language.
-func (*Python) Projects(_ context.Context, snapshot *lang.Snapshot) ([]string, error) {
-	return projects(snapshot), nil
+func (py *Python) Projects(_ context.Context, snapshot *lang.Snapshot) ([]string, error) {
+	return py.layouts.Of(snapshot, survey).all, nil
+}
+
+// layout is a tree's projects.
+type layout struct {
+	all []string
+	// homes maps each to the one that holds its environment, and imported to the folders from which its code is imported.
+	homes    map[string]string
+	imported map[string][]string
+}
+
+func survey(snapshot *lang.Snapshot) layout {
+	l := layout{all: projects(snapshot), homes: map[string]string{}, imported: map[string][]string{}}
+	for _, dir := range l.all {
+		l.homes[dir], l.imported[dir] = home(snapshot, dir), sourceRoots(snapshot, dir)
+	}
+	return l
 }
 
 // projects are the folders with a manifest and code. A list of requirements makes one only at the root or
@@ -99,8 +119,8 @@ func projects(snapshot *lang.Snapshot) []string {
 			dirs = append(dirs, dir)
 		}
 	}
-	if slices.ContainsFunc(snapshot.Files, func(file string) bool {
-		return test(file) && lang.Owner(dirs, file) == "" && !script.Aside(testFolder.ReplaceAllString(file, "$1")) &&
+	if !slices.Contains(dirs, ".") && slices.ContainsFunc(snapshot.Files, func(file string) bool {
+		return isSource(file) && lang.Owner(dirs, file) == "" && test(file) && !script.Aside(testFolder.ReplaceAllString(file, "$1")) &&
 			len(declaredTests(file, []byte(script.Text(snapshot, file)))) > 0
 	}) {
 		dirs = append(dirs, ".")
@@ -129,7 +149,7 @@ func (*Python) Narrows(lang.Job) bool { return true }
 
 // Related implements lang.Narrower.
 func (py *Python) Related(job lang.Job, paths []string) []string {
-	files := script.Owned(job, projects(job.Diff.To), isSource)
+	files := script.Owned(job, py.project(job).all, isSource)
 	return slices.DeleteFunc(py.imports.Dependents(job, files, paths), func(file string) bool { return !testFile.MatchString(file) })
 }
 

@@ -42,8 +42,8 @@ var scanner = script.Scanner{
 }
 
 // Scan implements lang.Scanner.
-func (*Python) Scan(ctx context.Context, diff lang.Diff) ([]finding.Finding, error) {
-	return scanner.Scan(ctx, diff)
+func (py *Python) Scan(ctx context.Context, diff lang.Diff) ([]finding.Finding, error) {
+	return scanner.Scan(ctx, diff, &py.scans)
 }
 
 // lexStatements ends each logical line with a semicolon.

@@ -36,6 +36,7 @@ type plan struct {
 	Suites    []string    `json:"suites"`
 	Cover     []string    `json:"cover"`
 	Canary    string      `json:"canary"`
+	Compile   bool        `json:"compile"`
 	Done      [][2]string `json:"done"`
 	Only      [][2]string `json:"only"`
 }
@@ -68,10 +69,11 @@ func (py *Python) Test(ctx context.Context, job lang.Job, opts lang.TestOptions)
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	p.dropBytecode()
+	py.bytecode.lay(p)
 	report := script.NewReport(job)
 	origin, _ := filepath.EvalSymlinks(job.Origin)
 	todo := plan{
-		Root: job.Root, Roots: p.roots(), Files: p.absolute(files), Suites: p.absolute(opts.Suites),
+		Compile: job.Baseline, Root: job.Root, Roots: p.roots(), Files: p.absolute(files), Suites: p.absolute(opts.Suites),
 		Pytest: used || slices.ContainsFunc(sources, p.needsPytest), Arguments: p.pytestArguments(scratch, configured),
 		Cover: p.absolute(slices.DeleteFunc(slices.Clone(opts.Cover), func(file string) bool { return path.Ext(file) != ".py" })),
 	}
@@ -83,6 +85,10 @@ func (py *Python) Test(ctx context.Context, job lang.Job, opts lang.TestOptions)
 	}
 	if err := p.runAll(ctx, report, todo, scratch, opts.Limit, files); err != nil {
 		return lang.TestRun{}, err
+	}
+	if todo.Compile {
+		py.bytecode.keep(p, sources)
+		p.dropBytecode()
 	}
 	if picked := report.Picked(opts.Repeat); len(picked) > 0 {
 		again := script.NewReport(job)
@@ -161,18 +167,6 @@ func (p project) pytestArguments(scratch string, configured bool) []string {
 		args = append(args, "--ignore="+p.Abs(dir))
 	}
 	return args
-}
-
-// dropBytecode removes the caches beside the tree's code. They outlast a checkout, and Python trusts one
-// whose source has the same size and was written in the same second.
-func (p project) dropBytecode() {
-	var caches []string
-	for _, file := range p.Diff.To.Under(p.home) {
-		if isSource(file) {
-			caches = append(caches, path.Join(path.Dir(file), "__pycache__"))
-		}
-	}
-	script.RemoveInside(p.Root, slices.Compact(caches)...)
 }
 
 func (p project) absolute(files []string) []string {

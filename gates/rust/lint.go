@@ -79,7 +79,7 @@ func clippyCheck(job lang.Job) lang.Check {
 	configured := tool.Nearest(job.Diff.From, job.Project, "clippy.toml", ".clippy.toml") != "" ||
 		clippyLints.MatchString(tool.Text(context.Background(), job.Diff.From, path.Join(job.Project, "Cargo.toml")))
 	return lang.Check{
-		Name: "rust-clippy", Tier: finding.TierBuild, Required: configured,
+		Name: "rust-clippy", Tier: finding.TierBuild, Required: configured, BesideTests: true,
 		Run: func(ctx context.Context, job lang.Job) (lang.Outcome, error) { return lint(ctx, job, configured) },
 		Survey: func(_ context.Context, job lang.Job) lang.Prospect {
 			return clippy.Prospect(job, map[bool]string{true: "denied lints block", false: "warnings only, as the project has no settings for it"}[configured])

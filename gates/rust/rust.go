@@ -21,6 +21,7 @@ type Rust struct{}
 
 var _ interface {
 	lang.Language
+	lang.Narrower
 	lang.Formatter
 	lang.Embedder
 	lang.Mutator
@@ -131,13 +132,18 @@ func (Rust) Survey(_ context.Context, job lang.Job) []lang.Prospect {
 }
 
 // command builds in a folder of the run's own, as the user's may be shared, stale or out of reach.
+// Each subcommand has its own, so that none waits for another's lock.
 func command(job lang.Job, args ...string) lang.Command {
 	cmd := cargo.Command(job, args...)
 	cmd.Env = []string{
-		"CARGO_TARGET_DIR=" + filepath.Join(job.Scratch, lang.Caches, "cargo", job.Project, "target"),
+		"CARGO_TARGET_DIR=" + buildFolder(job, args[0]),
 		"CARGO_TERM_COLOR=never", "CARGO_TERM_QUIET=false", "CARGO_TERM_VERBOSE=false", "RUST_TEST_NOCAPTURE=0", "RUST_BACKTRACE=0",
 	}
 	return cmd
+}
+
+func buildFolder(job lang.Job, subcommand string) string {
+	return filepath.Join(job.Scratch, lang.Caches, "cargo", subcommand, job.Project, "target")
 }
 
 func style(job lang.Job) tool.Style {

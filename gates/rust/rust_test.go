@@ -1,7 +1,9 @@
 package rust_test
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -51,6 +53,25 @@ exit 2
 	require.Contains(t, said, gatetest.Green)
 	require.Contains(t, said, "warning uncovered-lines: src/lib.rs:10: no test runs line 10-12")
 	require.Contains(t, said, "warning mutant-survived: src/lib.rs:11")
+
+	const branch = "\npub fn pick(n: u8) -> u8 {\n    if n > 1 {\n        return 1;\n    }\n    0\n}\n\n#[test]\nfn picks() {\n    pick(%d);\n}\n"
+	require.Contains(t, run.Judge(gatetest.Files{"src/lib.rs": tested + fmt.Sprintf(branch, 0)}), "no test runs line 12 (")
+	require.Contains(t, run.Judge(gatetest.Files{"src/lib.rs": tested + fmt.Sprintf(branch, 2)}), "no test runs line 13-14 (", "the last run's counts must not count")
+}
+
+func TestAFlakyTestIsRunAgainAloneAndThenWithAll(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "cargo")
+	dir, files := t.TempDir(), crate()
+	const one = "pub fn one() -> u8 {\n    %s\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn works() {\n        assert_eq!(super::one(), 1);\n    }\n}\n"
+	files["src/lib.rs"] = fmt.Sprintf(one, "1")
+	files["tests/other.rs"] = "#[test]\nfn counts() { let _ = (0..).find(|n| std::fs::create_dir(format!(\"" + dir + "/ran{n}\")).is_ok()); }\n"
+	run := gatetest.NewRun(t, newRunner, files)
+	said := run.Judge(gatetest.Files{"src/lib.rs": fmt.Sprintf(one, "let once = \""+dir+"/once\";\n    std::fs::create_dir(once).is_err().into()")})
+	require.Regexp(t, `(?s)^`+gatetest.Green+`.*warning flaky: src/lib.rs`, said)
+	ran, err := filepath.Glob(dir + "/ran*")
+	require.NoError(t, err)
+	require.Len(t, ran, 3, "on the base, on the tree and for the pardon, but not in the run between those")
 }
 
 // The real cargo-audit reads a database on disk, with one made-up flaw.

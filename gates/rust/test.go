@@ -22,8 +22,8 @@ func (r Rust) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (la
 		return lang.TestRun{}, err
 	}
 	cmd := command(job, "test", "--workspace", "--no-fail-fast", "--message-format=json")
-	cmd.Limit = opts.Limit
-	t := transcript{job: job, targets: map[string]target{}, tail: lang.Tail{Limit: 16 << 10}}
+	cmd.Argv, cmd.Limit = append(cmd.Argv, only(opts.Suites)...), opts.Limit
+	t := transcript{declared: tool.Declarations{Tree: job.Diff.To, Pattern: function}, job: job, targets: map[string]target{}, tail: lang.Tail{Limit: 16 << 10}}
 	out, err := tool.Lines(ctx, job, cmd, t.read)
 	if err != nil {
 		return lang.TestRun{}, err
@@ -46,9 +46,39 @@ func (r Rust) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (la
 	return run, ctx.Err()
 }
 
+// Narrows implements lang.Narrower.
+func (Rust) Narrows(lang.Job) bool { return true }
+
+// Related implements lang.Narrower. It names nothing: the build is most of a run, and an early one would not spare it.
+func (Rust) Related(lang.Job, []string) []string { return nil }
+
+// only has Cargo run little more than the suites. It keeps to the whole workspace, as one package alone may be
+// built with other features.
+func only(suites []string) []string {
+	var targets, modules []string
+	for _, suite := range suites {
+		source, rest, _ := strings.Cut(suite, "::")
+		name, module, _ := strings.Cut(rest, "::")
+		switch modules = append(modules, module); {
+		case Rust{}.Role(source) == lang.TestCode:
+			targets = append(targets, "--test="+name)
+		case module == "": // it may be documentation tests, which cannot be named with other targets
+			return nil
+		default:
+			targets = append(targets, "--tests")
+		}
+	}
+	slices.Sort(targets)
+	if targets = slices.Compact(targets); len(suites) == 0 || slices.Contains(modules, "") {
+		return targets
+	}
+	return slices.Concat(targets, []string{"--"}, modules)
+}
+
 // transcript reads what cargo test prints: JSON while it builds, and then each test binary's own text.
 type transcript struct {
-	job lang.Job
+	job      lang.Job
+	declared tool.Declarations
 	// targets are by their executable's name, and libraries by their own.
 	targets       map[string]target
 	compileErrors []finding.Finding
@@ -191,10 +221,10 @@ func (t *transcript) place(test *lang.Test, root string) {
 			}
 		}
 	}
-	if before, _, found := strings.Cut(tool.Text(context.Background(), t.job.Diff.To, test.File), "fn "+test.Name+"("); found {
-		test.Line = 1 + strings.Count(before, "\n")
-	}
+	test.Line = t.declared.Line(test.File, test.Name)
 }
+
+var function = regexp.MustCompile(`fn ([\pL\pN_]+)\(`)
 
 var docName = regexp.MustCompile(`^(.+?) - (.*?) ?\(line (\d+)\)$`)
 

@@ -26,6 +26,8 @@ type Family[P any] struct {
 	// Tier is TierFast for tools that judge each file alone, and so need see only the changed ones.
 	Tier     finding.Tier
 	Checkers []Checker[P]
+	// BesideTests is for a language whose tests run without a change to any file.
+	BesideTests bool
 }
 
 // Opener prepares a job's project, and lists its source files.
@@ -39,7 +41,7 @@ func (f Family[P]) Checks(job lang.Job, open Opener[P]) []lang.Check {
 	var checks []lang.Check
 	for _, checker := range f.Checkers {
 		if used, configured := checker.In(job); used {
-			checks = append(checks, lang.Check{Name: checker.Name, Tier: f.Tier, Required: configured, Run: f.run(checker, open)})
+			checks = append(checks, lang.Check{Name: checker.Name, Tier: f.Tier, Required: configured, BesideTests: f.BesideTests, Run: f.run(checker, open)})
 		}
 	}
 	if len(checks) == 0 {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dualring/dualring/gates/lang"
 )
@@ -34,8 +35,13 @@ func Changed(job lang.Job, files []string) []string {
 	if job.Baseline {
 		return files
 	}
-	return slices.DeleteFunc(job.Diff.Paths(), func(file string) bool {
-		_, found := slices.BinarySearch(files, file)
+	return Among(job.Diff.Paths(), files)
+}
+
+// Among keeps the files that a sorted list has too.
+func Among(files, sorted []string) []string {
+	return slices.DeleteFunc(files, func(file string) bool {
+		_, found := slices.BinarySearch(sorted, file)
 		return !found
 	})
 }
@@ -47,6 +53,23 @@ func Text(snapshot *lang.Snapshot, file string) string {
 }
 
 const byteOrderMark = "\uFEFF"
+
+// Latest keeps what was worked out from the last tree that was asked about.
+type Latest[T any] struct {
+	mu    sync.Mutex
+	tree  *lang.Snapshot
+	value T
+}
+
+// Of returns the value for a tree.
+func (l *Latest[T]) Of(snapshot *lang.Snapshot, work func(*lang.Snapshot) T) T {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.tree != snapshot {
+		l.tree, l.value = snapshot, work(snapshot)
+	}
+	return l.value
+}
 
 // Upward yields a folder and those above it.
 func Upward(dir string) func(yield func(string) bool) { return lang.Ancestors(path.Join(dir, "file")) }

@@ -2,10 +2,12 @@ package script
 
 import (
 	"context"
+	"crypto/sha256"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
@@ -69,20 +71,34 @@ type Scanner struct {
 	Swaps func(diff lang.Diff, change tree.Change) []finding.Finding
 }
 
-// Scan implements lang.Scanner.
-func (s Scanner) Scan(ctx context.Context, diff lang.Diff) ([]finding.Finding, error) {
+// Scans keeps what the patterns found in files, as each turn scans the whole change again.
+type Scans struct{ found sync.Map }
+
+func (s *Scans) find(patterns Patterns, file string, content []byte, tokens []Token) []finding.Finding {
+	key := [2]any{file, sha256.Sum256(content)}
+	kept, known := s.found.Load(key)
+	found, _ := kept.([]finding.Finding)
+	if !known {
+		found = patterns.find(file, tokens)
+		s.found.Store(key, found)
+	}
+	return found
+}
+
+// Scan does the work of lang.Scanner.
+func (s Scanner) Scan(ctx context.Context, diff lang.Diff, scans *Scans) ([]finding.Finding, error) {
 	literals := s.testLiterals(diff)
 	want := func(file string) bool { return s.Source(file) && !Foreign(file) }
-	found, err := diff.Introduced(ctx, want, func(file string, content []byte) []finding.Finding { return s.scanFile(file, content, literals) })
+	found, err := diff.Introduced(ctx, want, func(file string, content []byte) []finding.Finding { return s.scanFile(file, content, literals, scans) })
 	for _, change := range diff.Changes {
 		if change.Status != tree.Deleted {
-			found = slices.Concat(found, s.Swaps(diff, change), s.overridden(diff, change.Path), s.newSections(diff, change.Path))
+			found = append(found, slices.Concat(s.Swaps(diff, change), s.overridden(diff, change.Path), s.newSections(diff, change.Path))...)
 		}
 	}
 	return found, err
 }
 
-func (s Scanner) scanFile(file string, content []byte, literals map[string]bool) []finding.Finding {
+func (s Scanner) scanFile(file string, content []byte, literals map[string]bool, scans *Scans) []finding.Finding {
 	var found []finding.Finding
 	tokens, comments := s.Lex(content)
 	for _, comment := range comments {
@@ -92,7 +108,7 @@ func (s Scanner) scanFile(file string, content []byte, literals map[string]bool)
 	}
 	switch role := s.Role(file); {
 	case role == lang.TestCode:
-		return append(found, s.Tests.find(file, tokens)...)
+		return append(found, scans.find(s.Tests, file, content, tokens)...)
 	case role != lang.Product || s.Tooling(file):
 		return found
 	}
@@ -101,24 +117,24 @@ func (s Scanner) scanFile(file string, content []byte, literals map[string]bool)
 			found = append(found, copies.at(file, token.Line, token.Text))
 		}
 	}
-	return append(found, s.Product.find(file, tokens)...)
+	return append(found, scans.find(s.Product, file, content, tokens)...)
 }
 
 func (p Patterns) find(file string, tokens []Token) []finding.Finding {
 	var code strings.Builder
-	lines := make(map[int]int, len(tokens))
+	starts := make([]int, len(tokens))
 	for i, token := range tokens {
 		if i > 0 && token.Kind <= Number && tokens[i-1].Kind <= Number {
 			code.WriteByte(' ')
 		}
-		lines[code.Len()] = token.Line
+		starts[i] = code.Len()
 		code.WriteString(token.Text)
 	}
 	var found []finding.Finding
 	for sign, pattern := range p {
 		for _, span := range pattern.FindAllStringIndex(code.String(), -1) {
-			if line, starts := lines[span[0]]; starts {
-				found = append(found, sign.at(file, line, code.String()[span[0]:span[1]]))
+			if i, atToken := slices.BinarySearch(starts, span[0]); atToken {
+				found = append(found, sign.at(file, tokens[i].Line, code.String()[span[0]:span[1]]))
 			}
 		}
 	}

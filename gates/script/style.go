@@ -30,7 +30,7 @@ type Style struct {
 	Formatters []Formatter
 	Open       Opener[Tools]
 
-	// done keeps results, since delivery and the gate ask for the same ones.
+	// done keeps results, since delivery and the gate ask for the same ones. It is nil for a file that stays as it is.
 	done sync.Map
 }
 
@@ -55,8 +55,10 @@ func (s *Style) apply(ctx context.Context, tools Tools, formatter Formatter, fil
 	settings := Text(tools.Diff.To, formatter.Settings(tools.Diff.To, path.Dir(file)))
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %s", formatter.Name, settings, file, content))
 	if kept, ok := s.done.Load(key); ok {
-		formatted, _ := kept.([]byte)
-		return formatted, nil
+		if formatted, differs := kept.([]byte); differs {
+			return formatted, nil
+		}
+		return content, nil
 	}
 	argv := slices.Concat(formatter.Argv, tools.Arguments([]string{file}))
 	answer, err := tools.AskWith(ctx, lang.Command{Argv: argv, Stdin: bytes.NewReader(content), Unlogged: true})
@@ -73,8 +75,9 @@ func (s *Style) apply(ctx context.Context, tools Tools, formatter Formatter, fil
 			return nil, probe.Failure()
 		}
 	}
-	if answer.ExitCode != 0 || len(formatted) == 0 { // some print nothing for a file that they ignore
-		formatted = content
+	if answer.ExitCode != 0 || len(formatted) == 0 || bytes.Equal(formatted, content) { // some print nothing for a file that they ignore
+		s.done.Store(key, nil)
+		return content, nil
 	}
 	s.done.Store(key, formatted)
 	return formatted, nil

@@ -1,8 +1,10 @@
 package script
 
 import (
-	"regexp"
+	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Kind is the kind of a token.
@@ -99,22 +101,29 @@ func (l *Lexer) take(kind Kind, text string, n int) {
 	l.Tokens, l.midLine = append(l.Tokens, token), true
 }
 
-var (
-	word   = regexp.MustCompile(`^[\pL_$][\pL\pN_$]*`)
-	number = regexp.MustCompile(`^\d[\w.]*`)
-	mark   = regexp.MustCompile(`^(?s:[=!]==?|=>|[<>]=|&&|\|\||\?\.|\+\+|--|.)`)
-)
+// longMarks are those of more than one character, the longest first.
+var longMarks = []string{"===", "!==", "==", "!=", "=>", "<=", ">=", "&&", "||", "?.", "++", "--"}
 
 // TakePlain takes a word, a number or a mark.
 func (l *Lexer) TakePlain() {
-	if text := word.FindString(l.Rest); text != "" {
-		l.Take(Word, len(text))
-	} else if text := number.FindString(l.Rest); text != "" {
-		l.take(Number, strings.ToLower(text), len(text))
-	} else {
-		l.Take(Mark, len(mark.FindString(l.Rest)))
+	span := func(within func(rune) bool) int { return len(l.Rest) - len(strings.TrimLeftFunc(l.Rest, within)) }
+	switch first, size := utf8.DecodeRuneInString(l.Rest); {
+	case startsWord(first):
+		l.Take(Word, span(func(r rune) bool { return startsWord(r) || unicode.IsNumber(r) }))
+	case '0' <= first && first <= '9':
+		size = span(func(r rune) bool {
+			return r == '.' || r == '_' || r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r))
+		})
+		l.take(Number, strings.ToLower(l.Rest[:size]), size)
+	default:
+		if i := slices.IndexFunc(longMarks, func(mark string) bool { return strings.HasPrefix(l.Rest, mark) }); i >= 0 {
+			size = len(longMarks[i])
+		}
+		l.Take(Mark, size)
 	}
 }
+
+func startsWord(r rune) bool { return unicode.IsLetter(r) || r == '_' || r == '$' }
 
 // TakeLine takes the rest of the line as a comment.
 func (l *Lexer) TakeLine() {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
@@ -56,6 +57,30 @@ func Halt(job lang.Job, language lang.Language, run *lang.TestRun, failures ...f
 	if i := slices.IndexFunc(failures, func(f finding.Finding) bool { return f.Rule == lang.RuleCompile }); i >= 0 {
 		run.Tests = append(run.Tests, lang.Test{Suite: suite, Name: "(the build)", File: failures[i].File, Status: lang.Unreported})
 	}
+}
+
+// Declarations finds the lines on which tests are declared, and reads each file once.
+type Declarations struct {
+	Tree *lang.Snapshot
+	// Pattern's group is a function's name.
+	Pattern *regexp.Regexp
+	files   map[string]map[string]int
+}
+
+// Line is the first on which a file declares the name, or 0.
+func (d *Declarations) Line(file, name string) int {
+	if d.files == nil {
+		d.files = map[string]map[string]int{}
+	}
+	if d.files[file] == nil {
+		d.files[file] = map[string]int{}
+		for i, line := range slices.Backward(strings.Split(Text(context.Background(), d.Tree, file), "\n")) {
+			for _, match := range d.Pattern.FindAllStringSubmatch(line, -1) {
+				d.files[file][match[1]] = i + 1
+			}
+		}
+	}
+	return d.files[file][name]
 }
 
 // Green reports whether nothing in a run failed.

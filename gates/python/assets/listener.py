@@ -21,6 +21,7 @@ class Plan:
         self.__dict__.update(json.load(sys.stdin))
         self.out = os.open(self.events, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         self.pid, self.dumps, self.write = os.getpid(), json.dumps, os.write
+        self.suites = set(self.suites)
         self.done, self.only = {tuple(test) for test in self.done}, [tuple(test) for test in self.only]
 
     def emit(self, kind, file="", **fields):
@@ -264,6 +265,22 @@ def in_checkout(plan, file):
     return bool(plan.origin) and file.startswith(plan.origin + os.sep) and not file.startswith(plan.root + os.sep) and "-packages" + os.sep not in file
 
 
+def write_bytecode(plan):
+    """Has Python keep what it compiles, though not for the packages that are borrowed from the user's checkout."""
+
+    def under(folder, file):
+        return os.path.realpath(file).startswith(folder + os.sep)
+
+    def refuse(event, args):
+        writes = event == "os.mkdir" or event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR)
+        if writes and "__pycache__" in str(args[0]) and under(plan.origin, args[0]) and not under(plan.root, args[0]):
+            raise PermissionError(args[0])
+
+    if plan.origin and any(under(plan.origin, folder) for folder in sys.path):
+        sys.addaudithook(refuse)
+    sys.dont_write_bytecode = False
+
+
 def start_coverage(plan):
     try:
         import coverage
@@ -285,6 +302,8 @@ def main():
     # Programs that the tests start may belong to another environment.
     os.environ["PYTHONPATH"] = os.pathsep.join(plan.roots + [p for p in [os.environ.get("PYTHONPATH")] if p])
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    if plan.compile:
+        write_bytecode(plan)
     measure = start_coverage(plan) if plan.cover else None
     finished = (run_pytest if plan.pytest else run_unittest)(plan)
     if measure:

@@ -16,32 +16,6 @@ import (
 	"github.com/dualring/dualring/internal/tree"
 )
 
-// cover runs the tests again, instrumented. That run cannot stand for the first: it leaves out documentation tests.
-func cover(ctx context.Context, job lang.Job, opts lang.TestOptions) (map[string]map[int]bool, error) {
-	if err := llvmCov.Require(job); err != nil {
-		return nil, err
-	}
-	report, err := tool.Report(ctx, job, func(file string) lang.Command {
-		cmd := command(job, "llvm-cov", "--workspace", "--lcov", "--output-path", file)
-		cmd.Env, cmd.Limit = append(cmd.Env, "CARGO_LLVM_COV_SETUP=no"), opts.Limit
-		return cmd
-	})
-	covered := map[string]map[int]bool{}
-	var lines map[int]bool
-	for line := range strings.Lines(string(report)) {
-		var number, hits int
-		if name, ok := strings.CutPrefix(strings.TrimSpace(line), "SF:"); ok {
-			lines = map[int]bool{}
-			if file, inside := job.Rel(name); inside {
-				covered[file] = lines
-			}
-		} else if n, _ := fmt.Sscanf(line, "DA:%d,%d", &number, &hits); n == 2 && lines != nil {
-			lines[number] = hits > 0
-		}
-	}
-	return covered, err
-}
-
 // Mutate implements lang.Mutator, with cargo-mutants.
 func (Rust) Mutate(ctx context.Context, job lang.Job, opts lang.MutationOptions) (lang.MutationRun, error) {
 	if err := mutants.Require(job); err != nil {
