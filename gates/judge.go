@@ -131,7 +131,7 @@ func (j *judgment) checkCode(ctx context.Context) error {
 	go func() { built <- j.site.runChecks(building, &build, ofTier(finding.TierBuild)) }()
 	if err := j.checksOf(finding.TierFast)(ctx); err != nil || j.book.blocked() {
 		stop()
-		<-built
+		_ = <-built // it was stopped, and counts for nothing
 		return err
 	}
 	err := <-built
