@@ -62,7 +62,7 @@ func (j *judgment) likelyToFail() []source {
 	if len(failed) > 0 {
 		budget *= 5
 	}
-	const runnerStart = 300 * time.Millisecond
+	const runnerStart = time.Second
 	if budget < runnerStart {
 		return nil
 	}

@@ -21,7 +21,7 @@ func slowProject() gatetest.Files {
 		"test_b.py": "import b, state\ndef test_two():\n    assert state.seen and b.two() == 2\n",
 		"test_c.py": "import c\ndef test_three():\n    assert c.three() == 3\n",
 		"test_z.py": "import os, pytest, time\n@pytest.mark.parametrize('n', range(40))\ndef test_slow(n):\n" +
-			"    time.sleep(0 if os.path.exists('quick') else 0.04)\n",
+			"    time.sleep(0 if os.path.exists('quick') else 0.08)\n",
 	}
 }
 
