@@ -238,7 +238,7 @@ func (s *site) measure(ctx context.Context, m *measurement) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.runChecks(groupCtx, &book, func(c lang.Check) bool { return c.BesideTests }) })
 	group.Go(func() (err error) {
-		if t, err = s.try(groupCtx, s.sources(), lang.TestOptions{Canary: true, AsOnBase: true}); err != nil {
+		if t, err = s.try(groupCtx, s.sources(), lang.TestOptions{Canary: true, Keep: true}); err != nil {
 			return err
 		}
 		// A test that failed by chance must not lose its protection.

@@ -170,7 +170,7 @@ func (j *judgment) runTests(ctx context.Context) error {
 	}
 	j.trial = t
 	if j.req.Mode != Red && len(rest) > 0 && !j.takeInventory(&ledger{}, rest) {
-		if t, err = j.test(ctx, j.site, rest, lang.TestOptions{AsOnBase: true}); err != nil {
+		if t, err = j.test(ctx, j.site, rest, lang.TestOptions{Keep: true}); err != nil {
 			return err
 		}
 		j.trial, rest = append(j.trial, t...), nil

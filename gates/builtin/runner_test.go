@@ -164,6 +164,28 @@ func TestFlakyOldTestIsLabelledAndCostsNoTurn(t *testing.T) {
 	assert.Contains(t, text, "warning flaky: m_test.go:18: TestEveryOther: this old test failed, and passed when run again: unlucky")
 }
 
+func TestBrokenOldTestIsTriedAgainWithoutItsNeighbours(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, module(`func TestNeighbour(t *testing.T) {
+	log, _ := os.OpenFile(outside+"/runs", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	log.WriteString("x")
+}
+`), goSettings)
+	report, text := r.judge(gatetest.Files{"m.go": "package m\n\nfunc One() int { return 2 }\n"})
+	assert.Equal(t, finding.TierTests, report.Tier, text)
+	assert.Contains(t, text, "TestOne: not one")
+	assert.Equal(t, "xx", r.read("runs"), "once on the base, and once on the tree")
+}
+
+func TestOldTestThatPassesOnlyAloneIsNotFlaky(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, module("func TestOneAgain(t *testing.T) { TestOne(t) }\n"), goSettings)
+	report, text := r.judge(gatetest.Files{"m.go": "package m\n\nvar calls int\n\nfunc One() int {\n\tcalls++\n\treturn calls\n}\n"})
+	assert.Equal(t, finding.TierTests, report.Tier, text)
+	assert.Contains(t, text, "TestOneAgain: not one")
+	assert.NotContains(t, text, "flaky")
+}
+
 func TestOutageIsBrokenOnlyIfTheBaseFailsToo(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, module(`func TestDB(t *testing.T) {

@@ -26,7 +26,7 @@ var majorVersion = regexp.MustCompile(`/v([2-9]|[1-9]\d+)$`)
 
 // keepable divides suites into those whose binaries can share a folder, in which they are named for their packages, and the rest.
 func (r testRun) keepable(suites []*suite) (kept, rest []*suite) {
-	if r.minor < keepsSince || !r.opts.AsOnBase {
+	if r.minor < keepsSince || !r.opts.Keep {
 		return nil, suites
 	}
 	taken := map[string]bool{}

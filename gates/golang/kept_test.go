@@ -37,7 +37,7 @@ func TestIt(t *testing.T) {
 	}
 	job := gatetest.Job(t, files)
 	failing := func() (failed []string) {
-		run, err := golang.New().Test(t.Context(), job, lang.TestOptions{AsOnBase: true})
+		run, err := golang.New().Test(t.Context(), job, lang.TestOptions{Keep: true})
 		require.NoError(t, err)
 		require.Empty(t, run.Problems)
 		require.Len(t, run.Tests, len(suites))

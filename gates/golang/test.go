@@ -46,11 +46,18 @@ func (g *Go) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (lan
 	if dirs == nil {
 		dirs = m.all()
 	}
+	only := map[string]bool{}
+	for _, test := range opts.Only {
+		only[test.Top()] = true
+	}
 	var suites []*suite
 	for _, dir := range dirs {
 		if pkg := m.packages[dir]; pkg != nil && hasTests(pkg) {
 			s := &suite{dir: dir}
 			s.declared, s.hasMain = m.declaredTests(job, dir)
+			if opts.Only != nil {
+				s.declared = slices.DeleteFunc(s.declared, func(test lang.Test) bool { return !only[test.Name] })
+			}
 			suites = append(suites, s)
 		}
 	}
@@ -87,6 +94,13 @@ func (r testRun) runAll(ctx context.Context, suites []*suite, scratch string, fl
 	probes, probeFlags, err := r.prepareProbes(suites, scratch)
 	if err != nil {
 		return err
+	}
+	if r.opts.Only != nil {
+		var picked []string
+		for _, s := range suites {
+			picked = append(picked, names(s.declared)...)
+		}
+		flags = append(flags, "-run="+exactly(picked))
 	}
 	log, err := r.invoke(ctx, suites, append(flags, probeFlags...))
 	if err != nil {

@@ -12,14 +12,16 @@ import (
 type TestOptions struct {
 	// Suites are those to run, as a Splitter or a Narrower names them. Nil is all.
 	Suites []string
+	// Only, if set, lets a Splitter leave out the other tests of those suites.
+	Only []Test
 	// Canary asks for a randomly named test that must be seen to fail. If it is not, that is a Problem.
 	Canary bool
 	// Repeat, if set, picks tests to run again, shuffled and alone. One that then fails is Unsteady.
 	Repeat func(Test) bool
 	// Cover lists files whose line coverage is wanted.
 	Cover []string
-	// AsOnBase says that the suites' code is the base's, so what is built for them will serve again. It excludes Cover.
-	AsOnBase bool
+	// Keep says that the suites may run again as they are, so that what is built for them is worth keeping. It excludes Cover.
+	Keep bool
 	// Limit is the time after which a test counts as hung.
 	Limit time.Duration
 }
