@@ -2,6 +2,7 @@ package starter
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
@@ -11,14 +12,14 @@ import (
 func (a *app) announce(d *draft, checkpoint *record.Checkpoint) {
 	rules := checkpoint.State.Rules
 	voice := func(v loop.Voice) string { return v.Name + " (" + v.Family + ")" }
-	who := fmt.Sprintf("coder %s, reviewer %s", voice(rules.Coder), voice(rules.Reviewer))
+	who := []string{"coder " + voice(rules.Coder), "reviewer " + voice(rules.Reviewer)}
 	for _, challenger := range rules.Challengers {
-		who += ", challenger " + voice(challenger)
+		who = append(who, "challenger "+voice(challenger))
 	}
 	if d.cast.Found {
-		who += ", a second model family found on this machine"
+		who = append(who, "a second model family found on this machine")
 	}
-	a.say("Run %s from %.10s: %s.", d.spec.ID, d.spec.Base, who)
+	a.say("Run %s from %.10s: %s.", d.spec.ID, d.spec.Base, strings.Join(who, ", "))
 	if checkpoint.Plan != nil {
 		a.announcePlan(checkpoint.Plan)
 	} else {

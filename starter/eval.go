@@ -92,7 +92,7 @@ func (a *app) eval(ctx context.Context, o evalOptions) error {
 			return err
 		}
 	}
-	d, err := a.draftBoard(ctx, o)
+	d, err := a.draftBoard(o)
 	switch {
 	case err != nil:
 		return err

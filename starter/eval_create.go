@@ -39,7 +39,7 @@ type boardDraft struct {
 	answers map[eval.Trial]*eval.Facts
 }
 
-func (a *app) draftBoard(ctx context.Context, o evalOptions) (d *boardDraft, err error) {
+func (a *app) draftBoard(o evalOptions) (d *boardDraft, err error) {
 	d = &boardDraft{evalOptions: o}
 	if o.path != "" {
 		d.Loaded, err = suite.Load(o.path, o.Options)

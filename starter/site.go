@@ -3,7 +3,6 @@ package starter
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -18,7 +17,7 @@ import (
 func (a *app) withSite(ctx context.Context, spec record.Spec, use func(*site.Site) error) error {
 	id, caches, err := a.store.ClaimScratch(spec.Repo)
 	if err != nil {
-		return fmt.Errorf("cannot write the state directory (set DUALRING_HOME to another): %w", err)
+		return err
 	}
 	spec.ID = id
 	dir := a.store.WorkDir(id)

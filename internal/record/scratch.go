@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -22,7 +23,7 @@ func ScratchID(uid string) string { return "_" + uid[:8] }
 // keep things for the next, "".
 func (s Store) ClaimScratch(repo string) (id, caches string, err error) {
 	id = ScratchID(hashOf([]byte(repo)))
-	if err := errors.Join(os.MkdirAll(s.WorkDir(""), 0o700), os.MkdirAll(s.ScratchCaches(), 0o700)); err != nil {
+	if err := cmp.Or(MakeDir(s.WorkDir("")), MakeDir(s.ScratchCaches())); err != nil {
 		return "", "", err
 	}
 	if err := os.Mkdir(s.WorkDir(id), 0o700); !errors.Is(err, fs.ErrExist) {
