@@ -56,6 +56,7 @@ func (a *app) draftBoard(o evalOptions) (d *boardDraft, err error) {
 	}
 	o.caps.apply(&d.settings.Limits)
 	d.hideAnswers()
+	d.redactPrompts()
 	if err := errors.Join(d.settings.Validate(), d.applyFlags()); err != nil || o.dryRun && len(d.Agents) == 0 {
 		return d, err
 	}
@@ -96,15 +97,23 @@ func (d *boardDraft) applyFlags() error {
 	if d.Kind == eval.Autonomy && d.given("threshold") && !slices.ContainsFunc(d.Cases, func(c eval.Case) bool { return c.Task.Verify != "" }) {
 		return errors.New(`--threshold has nothing to judge, as no task has a "verify" command`)
 	}
+	return nil
+}
+
+// redactPrompts takes secrets out of all that subjects are told, which the board stores.
+func (d *boardDraft) redactPrompts() {
 	redactor := site.Redactor(d.settings, os.Environ())
 	for i := range d.Cases {
 		c := &d.Cases[i]
+		c.Prompt = redactor.String(c.Prompt)
+		c.Task.Blueprint = redactor.String(c.Task.Blueprint)
 		for j := range c.Skills {
 			c.Skills[j].Text = redactor.String(c.Skills[j].Text)
 		}
-		c.Prompt = redactor.String(c.Prompt)
+		for j := range c.Oracles {
+			c.Oracles[j].Control = redactor.String(c.Oracles[j].Control)
+		}
 	}
-	return nil
 }
 
 // hideAnswers closes the sandbox over what would give an answer away, and over the programs that stubs stand in for.

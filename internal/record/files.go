@@ -55,25 +55,20 @@ func damaged(path string, cause error) error {
 	return fmt.Errorf("%s is damaged (%w), so nothing was run; the run's branches and snapshots are untouched: restore the file from a backup, or remove the run with \"dualring clean --force\" and its id", path, cause)
 }
 
-// readVersioned looks at the version first, as a newer format may not decode at all.
-func readVersioned(path string, into any) error {
+// readVersioned takes the field of into that has the version. That is stored first, so it is set even
+// when the rest of a newer format cannot be decoded.
+func readVersioned(path string, into any, version *int) error {
 	data, err := os.ReadFile(path)
-	if err != nil {
-		return damaged(path, err)
+	if err == nil {
+		err = json.Unmarshal(data, into)
 	}
-	var header struct {
-		FormatVersion int `json:"format_version"`
-	}
-	switch err := json.Unmarshal(data, &header); {
+	switch {
+	case *version > FormatVersion:
+		return fmt.Errorf("%s has format version %d, and this dualring reads up to %d: use a newer dualring", path, *version, FormatVersion)
 	case err != nil:
 		return damaged(path, err)
-	case header.FormatVersion > FormatVersion:
-		return fmt.Errorf("%s has format version %d, and this dualring reads up to %d: use a newer dualring", path, header.FormatVersion, FormatVersion)
-	case header.FormatVersion < 1:
+	case *version < 1:
 		return damaged(path, errors.New("it has no format version"))
-	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return damaged(path, err)
 	}
 	return nil
 }

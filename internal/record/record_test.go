@@ -75,3 +75,16 @@ func TestRemovingAPlanRemovesItsTasksAndNoOtherRun(t *testing.T) {
 	require.Len(t, left, 1)
 	require.Equal(t, "p.other", left[0].Name())
 }
+
+func TestANewerFormatIsRefusedAsNewerAndNotAsDamaged(t *testing.T) {
+	run, _ := reviewed(t, "acme")
+	for text, want := range map[string]string{
+		`{"format_version": 2, "at": 5, "state": []}`: "use a newer dualring",
+		`{"format_version": 1, "at": 5, "state": []}`: "is damaged",
+		`{}`: "has no format version",
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(run.Dir, "state.json"), []byte(text), 0o600))
+		_, err := run.Checkpoint()
+		require.ErrorContains(t, err, want)
+	}
+}

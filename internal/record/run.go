@@ -118,7 +118,7 @@ func (c *Checkpoint) Check(decision loop.Decision) error {
 // Checkpoint reads the last published state.
 func (r *Run) Checkpoint() (Checkpoint, error) {
 	var checkpoint Checkpoint
-	if err := readVersioned(r.path(checkpointFile), &checkpoint); err != nil {
+	if err := readVersioned(r.path(checkpointFile), &checkpoint, &checkpoint.FormatVersion); err != nil {
 		return checkpoint, err
 	}
 	if checkpoint.State.Next.Describe() == "" || checkpoint.State.Next == loop.End && checkpoint.State.Stop == nil {
