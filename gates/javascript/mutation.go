@@ -64,7 +64,9 @@ func (js *JavaScript) Mutate(ctx context.Context, job lang.Job, opts lang.Mutati
 	}()
 	settings := strykerSettings{TestRunner: "command", Reporters: []string{"event-recorder"}, TempDirName: copyDir, Plugins: []string{}}
 	settings.EventReporter.BaseDir = filepath.Join(scratch, "events")
-	settings.CommandRunner.Command = strings.Join(append(slices.Clone(tests.builds), strings.Join(slices.Concat(tests.start, tests.options), " ")), " && ")
+	// One failure kills a mutant, so the rest of the tests need not run.
+	bail := map[runner][]string{vitest: {"--bail=1"}, jest: {"--bail=1"}, mocha: {"--bail"}}[tests.runner]
+	settings.CommandRunner.Command = strings.Join(append(slices.Clone(tests.builds), strings.Join(slices.Concat(tests.start, tests.options, bail), " ")), " && ")
 	if plugin := "@stryker-mutator/" + string(tests.runner) + "-runner"; p.installed(plugin) {
 		settings.TestRunner, settings.Plugins, settings.DisableBail = string(tests.runner), []string{plugin}, len(opts.Watch) > 0
 	} else {

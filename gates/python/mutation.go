@@ -14,6 +14,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/script"
+	"github.com/dualring/dualring/internal/tree"
 )
 
 // startMutmut runs mutmut on the project's own Python, wherever its script is.
@@ -44,8 +45,39 @@ func functions(statements []statement, class string) []function {
 	return found
 }
 
-// Mutate implements lang.Mutator, with mutmut 3. That works on whole functions, so the mutants on other
-// lines of a changed one run too, and are left out of the result.
+// spare marks the functions and simple statements that hold none of the lines, so that mutmut neither writes nor runs
+// mutants of them. No line moves.
+func spare(content []byte, wanted []tree.Lines) []byte {
+	lines := strings.Split(string(content), "\n")
+	var walk func([]statement)
+	walk = func(statements []statement) {
+		for _, s := range statements {
+			keyword, _ := s.defines()
+			end := s.head()[len(s.head())-1]
+			// Where a string ends is not known.
+			if end.Kind == script.String || overlaps(wanted, s.lines[0][0].Line, s.last()) || keyword != "def" && len(s.block) > 0 {
+				walk(s.block)
+				continue
+			}
+			mark := "  # pragma: no mutate"
+			if len(s.block) > 0 {
+				mark += " block"
+			}
+			if line := strings.TrimSuffix(lines[end.Last-1], "\r"); !strings.Contains(line, "no mutate") {
+				lines[end.Last-1] = line + mark
+			}
+		}
+	}
+	walk(parse(content))
+	return []byte(strings.Join(lines, "\n"))
+}
+
+func overlaps(spans []tree.Lines, first, last int) bool {
+	return slices.ContainsFunc(spans, func(span tree.Lines) bool { return span.First <= last && first <= span.Last })
+}
+
+// Mutate implements lang.Mutator, with mutmut 3. The few mutants that it still makes on other lines of a changed
+// function are left out of the result.
 func (py *Python) Mutate(ctx context.Context, job lang.Job, opts lang.MutationOptions) (lang.MutationRun, error) {
 	run := lang.MutationRun{Coverage: []string{"mutmut changes only code in functions, and does not say which test killed a mutant."}}
 	p, _, err := py.open(ctx, job)
@@ -56,15 +88,13 @@ func (py *Python) Mutate(ctx context.Context, job lang.Job, opts lang.MutationOp
 	if _, err := p.helper(ctx, p.python(), "need", "mutmut"); err != nil {
 		return run, &lang.Unavailable{Reason: "mutmut is not installed; add it to the project's development dependencies"}
 	}
-	files := slices.Sorted(maps.Keys(opts.Lines))
+	files, marked := slices.Sorted(maps.Keys(opts.Lines)), map[string][]byte{}
 	for _, file := range files {
 		content, _ := job.ReadFile(file)
+		marked[file] = spare(content, opts.Lines[file])
 		for _, fn := range functions(parse(content), "") {
-			for line := fn.first; line <= fn.last; line++ {
-				if lang.InLines(opts.Lines[file], line) {
-					mutmut.Argv = append(mutmut.Argv, "*."+fn.mangled+"__mutmut_*")
-					break
-				}
+			if overlaps(opts.Lines[file], fn.first, fn.last) {
+				mutmut.Argv = append(mutmut.Argv, "*."+fn.mangled+"__mutmut_*")
 			}
 		}
 	}
@@ -75,7 +105,7 @@ func (py *Python) Mutate(ctx context.Context, job lang.Job, opts lang.MutationOp
 		return run, err
 	}
 	defer func() { _ = os.RemoveAll(mutmut.Dir) }()
-	if err := p.copyForMutmut(mutmut.Dir, files); err != nil {
+	if err := p.copyForMutmut(mutmut.Dir, marked); err != nil {
 		return run, err
 	}
 	out, err := p.Exec(ctx, mutmut)
@@ -83,9 +113,8 @@ func (py *Python) Mutate(ctx context.Context, job lang.Job, opts lang.MutationOp
 		return run, err
 	}
 	for _, file := range files {
-		original, _ := job.ReadFile(file)
 		made := filepath.Join(mutmut.Dir, "mutants", script.Relative(p.Project, file))
-		for _, mutant := range readMutants(original, script.ReadResult(made), script.ReadResult(made+".meta")) {
+		for _, mutant := range readMutants(marked[file], script.ReadResult(made), script.ReadResult(made+".meta")) {
 			if mutant.File = file; lang.InLines(opts.Lines[file], mutant.Line) {
 				run.Mutants = append(run.Mutants, mutant)
 			}
@@ -98,14 +127,16 @@ func (py *Python) Mutate(ctx context.Context, job lang.Job, opts lang.MutationOp
 }
 
 // copyForMutmut copies the project, since mutmut takes its settings from files and writes beside them.
-func (p project) copyForMutmut(dir string, mutated []string) error {
+func (p project) copyForMutmut(dir string, mutated map[string][]byte) error {
 	for _, file := range p.Diff.To.Under(p.Project) {
 		name := script.Relative(p.Project, file)
 		content, err := p.ReadFile(file)
 		if err != nil {
 			continue // a submodule, or a link that leads out
 		}
-		if name == "pyproject.toml" || name == "setup.cfg" {
+		if marked, ok := mutated[file]; ok {
+			content = marked
+		} else if name == "pyproject.toml" || name == "setup.cfg" {
 			content = []byte(strings.NewReplacer("[tool.mutmut]", "[tool.unused]", "[mutmut]", "[unused]").Replace(string(content)))
 		}
 		if err := os.MkdirAll(filepath.Join(dir, path.Dir(name)), 0o700); err != nil {
@@ -116,7 +147,7 @@ func (p project) copyForMutmut(dir string, mutated []string) error {
 		}
 	}
 	var others, sources []string
-	for _, file := range mutated {
+	for _, file := range slices.Sorted(maps.Keys(mutated)) {
 		sources = append(sources, script.Relative(p.Project, file))
 	}
 	// It copies these over its mutants, so the folders of mutated files are named file by file.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dualring/dualring/gates/gatetest"
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/tree"
 )
 
 func TestOutline(t *testing.T) {
@@ -76,4 +77,11 @@ func TestMutmutsFilesAreRead(t *testing.T) {
 		{Line: 6, Change: "`return n + 1` became `return n + 2`", Fate: lang.Survived},
 		{Line: 6, Change: "`return n + 1` became `return None`", Fate: lang.Untried},
 	}, readMutants([]byte(original), []byte(mutated), []byte(meta)))
+}
+
+func TestMutmutIsSparedTheUnchangedCode(t *testing.T) {
+	const marked = "def old(\n    a,\n):@ block\n    return a\n\nclass Till:\n    def add(self, n):\n        text = '''one\n        two'''\n" +
+		"        if n:\n            n = [\n                1,\n            ]  # why@\n        return n + 1\n"
+	source := strings.NewReplacer("@ block", "", "@", "").Replace(marked)
+	assert.Equal(t, strings.ReplaceAll(marked, "@", "  # pragma: no mutate"), string(spare([]byte(source), []tree.Lines{{First: 14, Last: 14}})))
 }

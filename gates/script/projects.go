@@ -2,6 +2,7 @@ package script
 
 import (
 	"context"
+	"crypto/sha256"
 	"path"
 	"regexp"
 	"slices"
@@ -89,6 +90,23 @@ var scriptFiles = []string{
 	"requirements.txt", "requirements-dev.txt", "dev-requirements.txt", "requirements/dev.txt",
 }
 
+// matched keeps answers by pattern and content, as each tier of each turn asks the same of the same files.
+var matched sync.Map
+
+func matches(pattern *regexp.Regexp, snapshot *lang.Snapshot, file string) bool {
+	if !snapshot.Has(file) {
+		return false
+	}
+	text := Text(snapshot, file)
+	key := [2]any{pattern, sha256.Sum256([]byte(text))}
+	answer, known := matched.Load(key)
+	if !known {
+		answer = pattern.MatchString(text)
+		matched.Store(key, answer)
+	}
+	return answer == true
+}
+
 // Settings is the nearest file, in the folder or above it, that configures the tool, or "".
 func (c Choice) Settings(snapshot *lang.Snapshot, dir string) string {
 	for dir := range Upward(dir) {
@@ -99,7 +117,7 @@ func (c Choice) Settings(snapshot *lang.Snapshot, dir string) string {
 		}
 		nearest := ""
 		for name, section := range c.Sections {
-			if file := path.Join(dir, name); section.MatchString(Text(snapshot, file)) && (nearest == "" || file < nearest) {
+			if file := path.Join(dir, name); matches(section, snapshot, file) && (nearest == "" || file < nearest) {
 				nearest = file
 			}
 		}
@@ -119,7 +137,7 @@ func (c Choice) In(job lang.Job) (used, configured bool) {
 		}
 		for dir := range Upward(job.Project) {
 			used = used || c.Mention != nil && slices.ContainsFunc(scriptFiles, func(name string) bool {
-				return c.Mention.MatchString(Text(snapshot, path.Join(dir, name)))
+				return matches(c.Mention, snapshot, path.Join(dir, name))
 			})
 		}
 	}
