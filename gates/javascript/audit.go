@@ -9,6 +9,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/script"
+	"github.com/dualring/dualring/gates/tool"
 	"github.com/dualring/dualring/internal/finding"
 )
 
@@ -21,17 +22,35 @@ type advisory struct {
 	Module                     string `json:"module_name"`
 }
 
+// auditGap says why a project's packages cannot be looked up, or is "".
+func (p project) auditGap() string {
+	switch m, lock := p.manager(); {
+	case lock == "":
+		return "there is no lock file, so known vulnerabilities were not looked up"
+	case m.audit == nil:
+		return "known vulnerabilities are not looked up for " + m.name + "; add its audit as a command gate"
+	}
+	return ""
+}
+
+func (js *JavaScript) surveyAudit(_ context.Context, job lang.Job) lang.Prospect {
+	if why := js.project(job).auditGap(); why != "" {
+		return lang.Prospect{Outlook: lang.Gap, Note: why}
+	}
+	return lang.Prospect{Outlook: lang.WillRun, Note: tool.WhenAudited}
+}
+
 func (js *JavaScript) audit(ctx context.Context, job lang.Job) ([]finding.Finding, error) {
 	p := js.project(job)
-	m, lock := p.manager()
-	switch {
+	switch why := p.auditGap(); {
 	case p.homes[job.Project] != job.Project: // the workspace's root does it for all
 		return nil, nil
-	case lock == "":
-		return nil, &lang.Unavailable{Reason: "there is no lock file, so known vulnerabilities were not looked up"}
-	case m.audit == nil:
-		return nil, &lang.Unavailable{Reason: "known vulnerabilities are not looked up for " + m.name + "; add its audit as a command gate"}
+	case why != "" && job.Baseline: // nothing is known of the base, so every finding is new
+		return nil, nil
+	case why != "":
+		return nil, &lang.Unavailable{Reason: why}
 	}
+	m, _ := p.manager()
 	answer, err := p.AskWith(ctx, lang.Command{Argv: m.audit, Limit: auditLimit})
 	if err != nil {
 		return nil, err

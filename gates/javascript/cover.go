@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf16"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/script"
+	"github.com/dualring/dualring/gates/tool"
 )
 
 // coverage is how one run of tests is asked for line coverage.
@@ -29,7 +29,7 @@ func (s session) newCoverage(report *script.Report) coverage {
 	files := slices.DeleteFunc(slices.Clone(s.opts.Cover), func(file string) bool { return !isSource(file) || !lang.Within(s.Project, file) })
 	dir := filepath.Join(s.scratch, "coverage")
 	off := coverage{options: map[runner][]string{vitest: {"--coverage.enabled=false"}, jest: {"--coverage=false"}}[s.runner], read: func() {}}
-	on := coverage{read: func() { s.readLcov(report, filepath.Join(dir, "lcov.info")) }}
+	on := coverage{read: func() { report.Covered = tool.Lcov(s.Job, script.ReadResult(filepath.Join(dir, "lcov.info"))) }}
 	include := "--collectCoverageFrom="
 	switch {
 	case len(files) == 0:
@@ -62,19 +62,6 @@ func (p project) installed(name string) bool {
 		}
 	}
 	return false
-}
-
-func (s session) readLcov(report *script.Report, name string) {
-	var file string
-	for line := range strings.Lines(string(script.ReadResult(name))) {
-		kind, value, _ := strings.Cut(strings.TrimSpace(line), ":")
-		if kind == "SF" {
-			file, _ = s.Rel(value)
-		} else if fields := strings.Split(value, ","); kind == "DA" && len(fields) > 1 {
-			number, _ := strconv.Atoi(fields[0])
-			report.Cover(file, number, fields[1] != "0")
-		}
-	}
 }
 
 // v8Range is a stretch of a script, in UTF-16 units, and how often it ran.

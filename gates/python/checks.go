@@ -1,7 +1,6 @@
 package python
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"hash/crc32"
@@ -77,7 +76,7 @@ var families = []script.Family[project]{
 func (py *Python) Checks(job lang.Job) []lang.Check {
 	checks := append(py.style.Checks(job),
 		lang.Check{Name: "python-syntax", Tier: finding.TierFast, Required: true, Run: py.checkSyntax},
-		script.Audit("python-audit", py, py.audit))
+		lang.Check{Name: "python-audit", Tier: finding.TierDeep, Run: py.checkPackages})
 	for _, family := range families {
 		checks = append(checks, family.Checks(job, py.open)...)
 	}
@@ -230,56 +229,4 @@ func runPyright(ctx context.Context, p project, _ []string) ([]finding.Finding, 
 		}
 	}
 	return found, nil
-}
-
-// auditLimit keeps a slow network from holding a run up.
-const auditLimit = 2 * time.Minute
-
-func (py *Python) audit(ctx context.Context, job lang.Job) ([]finding.Finding, error) {
-	p, _, err := py.open(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	answer, err := p.AskWith(ctx, lang.Command{
-		Argv: []string{"pip-audit", "--format=json", "--skip-editable", "--progress-spinner=off", "--cache-dir=" + path.Join(p.venv(), "audit-cache"),
-			"--path=" + p.packagesFolder()},
-		Limit: auditLimit,
-	})
-	if err != nil {
-		return nil, err
-	}
-	var result struct {
-		Dependencies []struct {
-			Name, Version string
-			Vulns         []struct {
-				ID    string
-				Fixes []string `json:"fix_versions"`
-			}
-		}
-	}
-	if json.Unmarshal(answer.Stdout, &result) != nil {
-		return nil, script.AuditFailure(answer)
-	} else if len(result.Dependencies) == 0 {
-		return nil, &lang.Unavailable{Reason: "no package was installed for this project, so none was looked up"}
-	}
-	manifest := cmp.Or(append(script.Owned(job, p.all, func(file string) bool { return role(file) == lang.Manifest }), "")...)
-	var found []finding.Finding
-	for _, dependency := range result.Dependencies {
-		for _, vuln := range dependency.Vulns {
-			fixed := cmp.Or(strings.Join(vuln.Fixes, ", "), "no version")
-			found = append(found, script.Vulnerable(manifest, dependency.Name+" has the vulnerability "+vuln.ID+", fixed in "+fixed))
-		}
-	}
-	return found, nil
-}
-
-// packagesFolder is the environment's own site-packages.
-func (p project) packagesFolder() string {
-	entries, _ := os.ReadDir(path.Join(p.venv(), "lib"))
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "py") {
-			return path.Join(p.venv(), "lib", entry.Name(), "site-packages")
-		}
-	}
-	return p.venv()
 }

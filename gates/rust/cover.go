@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/tool"
@@ -26,20 +25,7 @@ func cover(ctx context.Context, job lang.Job, opts lang.TestOptions) (map[string
 		cmd.Env, cmd.Limit = append(cmd.Env, "CARGO_LLVM_COV_SETUP=no"), opts.Limit
 		return cmd
 	})
-	covered := map[string]map[int]bool{}
-	var lines map[int]bool
-	for line := range strings.Lines(string(report)) {
-		var number, hits int
-		if name, ok := strings.CutPrefix(strings.TrimSpace(line), "SF:"); ok {
-			lines = map[int]bool{}
-			if file, inside := job.Rel(name); inside {
-				covered[file] = lines
-			}
-		} else if n, _ := fmt.Sscanf(line, "DA:%d,%d", &number, &hits); n == 2 && lines != nil {
-			lines[number] = hits > 0
-		}
-	}
-	return covered, err
+	return tool.Lcov(job, report), err
 }
 
 // dropStale removes the last run's counts, so that cargo-llvm-cov need not build every crate anew. It counts all the

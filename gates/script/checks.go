@@ -112,17 +112,6 @@ func (t Tools) Complaints(answer Answer, pattern *regexp.Regexp) ([]finding.Find
 	return found, nil
 }
 
-// Audit is a gate that looks dependencies up, on the base and when the change touches a manifest.
-func Audit(gate string, language lang.Language, run func(context.Context, lang.Job) ([]finding.Finding, error)) lang.Check {
-	return lang.Check{Name: gate, Tier: finding.TierDeep, Run: func(ctx context.Context, job lang.Job) (lang.Outcome, error) {
-		if !job.Baseline && !slices.ContainsFunc(job.Diff.Paths(), func(file string) bool { return language.Role(file) == lang.Manifest }) {
-			return lang.Outcome{}, &lang.Unavailable{Reason: "no dependency has changed since the base"}
-		}
-		found, err := run(ctx, job)
-		return lang.Outcome{Findings: found}, err
-	}}
-}
-
 // AuditFailure says why an audit gave no answer.
 func AuditFailure(answer Answer) *lang.Unavailable {
 	if answer.Offline() {

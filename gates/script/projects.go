@@ -6,10 +6,10 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/gates/tool"
 )
 
 var foreign = regexp.MustCompile(`(^|/)(node_modules|\.?venv|site-packages|vendor|third_party|\.yarn|\.tox|testdata|__fixtures__)/`)
@@ -49,11 +49,8 @@ func Among(files, sorted []string) []string {
 
 // Text is a file of a tree without its byte order mark, or "" if the tree lacks it.
 func Text(snapshot *lang.Snapshot, file string) string {
-	content, _ := snapshot.Read(context.Background(), file) // a store that fails here fails the checkout too
-	return strings.TrimPrefix(string(content), byteOrderMark)
+	return tool.Text(context.Background(), snapshot, file) // a store that fails here fails the checkout too
 }
-
-const byteOrderMark = "\uFEFF"
 
 // Latest keeps what was worked out from the last tree that was asked about.
 type Latest[T any] struct {

@@ -57,7 +57,7 @@ type Lexer struct {
 
 // NewLexer starts on a file.
 func NewLexer(content []byte) *Lexer {
-	return &Lexer{Rest: strings.ReplaceAll(strings.TrimPrefix(string(content), byteOrderMark), "\r\n", "\n"), line: 1}
+	return &Lexer{Rest: strings.ReplaceAll(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n", "\n"), line: 1}
 }
 
 // More skips white space, and reports whether anything follows.
