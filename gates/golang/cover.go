@@ -78,13 +78,21 @@ func (m *module) readCoverage(job lang.Job, files []string, profile string) map[
 }
 
 func statementLines(src *source, ran []block) map[int]bool {
+	// Each test binary reports the same blocks.
+	slices.SortFunc(ran, func(a, b block) int { return slices.Compare(a[:], b[:]) })
+	onLine := map[int][]block{}
+	for _, b := range slices.Compact(ran) {
+		for line := b[0]; line <= min(b[2], src.lines.LineCount()); line++ {
+			onLine[line] = append(onLine[line], b)
+		}
+	}
 	lines := map[int]bool{}
 	ast.Inspect(src.File, func(node ast.Node) bool {
 		switch node.(type) {
 		case *ast.BlockStmt, *ast.CaseClause, *ast.CommClause, *ast.EmptyStmt, *ast.LabeledStmt:
 		case ast.Stmt:
 			pos := src.lines.PositionFor(node.Pos(), false)
-			lines[pos.Line] = lines[pos.Line] || slices.ContainsFunc(ran, func(b block) bool { return b.holds(pos) })
+			lines[pos.Line] = lines[pos.Line] || slices.ContainsFunc(onLine[pos.Line], func(b block) bool { return b.holds(pos) })
 		}
 		return true
 	})

@@ -21,10 +21,18 @@ var (
 
 const maxMessage = 900
 
+// explainer reads the failures of one suite.
+type explainer struct {
+	job lang.Job
+	dir string
+	// sources has the lines of the files that failures have named.
+	sources map[string][]string
+}
+
 // explain reads how a test failed, or why it was skipped, from what it printed. It is nil if that is nothing.
-func explain(job lang.Job, dir string, output *clipped) *lang.Failure {
+func (e explainer) explain(output *clipped) *lang.Failure {
 	if len(output.crash) > 0 {
-		return explainCrash(job, string(output.crash))
+		return explainCrash(e.job, string(output.crash))
 	}
 	text := output.String()
 	var messages []lang.Failure
@@ -33,7 +41,7 @@ func explain(job lang.Job, dir string, output *clipped) *lang.Failure {
 		line = strings.TrimRight(line, "\n")
 		if match := logged.FindStringSubmatch(line); match != nil && (indent == "" || !strings.HasPrefix(line, indent)) {
 			number, _ := strconv.Atoi(match[2])
-			messages = append(messages, lang.Failure{File: path.Join(dir, match[1]), Line: number, Text: match[3]})
+			messages = append(messages, lang.Failure{File: path.Join(e.dir, match[1]), Line: number, Text: match[3]})
 			indent = line[:len(line)-len(strings.TrimLeft(line, " "))] + "    "
 		} else if rest, ok := strings.CutPrefix(line, indent); ok && indent != "" && !strings.Contains(rest, "Error Trace:") {
 			messages[len(messages)-1].Text += "\n" + strings.TrimSpace(rest)
@@ -45,21 +53,20 @@ func explain(job lang.Job, dir string, output *clipped) *lang.Failure {
 		}
 		return nil
 	}
-	return summarize(job, messages)
+	return e.summarize(messages)
 }
 
 // summarize joins the messages of assertions, leaving out those that were only logged, and takes the first one's place.
-func summarize(job lang.Job, messages []lang.Failure) *lang.Failure {
+func (e explainer) summarize(messages []lang.Failure) *lang.Failure {
 	var asserted []lang.Failure
-	sources := map[string][]string{}
 	for _, message := range messages {
-		if !job.Diff.To.Has(message.File) {
+		if !e.job.Diff.To.Has(message.File) {
 			message.File, message.Line = "", 0
-		} else if sources[message.File] == nil {
-			content, _ := job.ReadFile(message.File)
-			sources[message.File] = strings.Split(string(content), "\n")
+		} else if e.sources[message.File] == nil {
+			content, _ := e.job.ReadFile(message.File)
+			e.sources[message.File] = strings.Split(string(content), "\n")
 		}
-		if lines := sources[message.File]; message.Line < 1 || message.Line > len(lines) || !loggingOnly.MatchString(lines[message.Line-1]) {
+		if lines := e.sources[message.File]; message.Line < 1 || message.Line > len(lines) || !loggingOnly.MatchString(lines[message.Line-1]) {
 			asserted = append(asserted, message)
 		}
 	}

@@ -4,44 +4,16 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"go/ast"
 	"go/format"
-	"go/parser"
 	"go/scanner"
-	"go/token"
 	"os"
 	"path"
-	"strings"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/tree"
 )
-
-// source is a parsed file.
-type source struct {
-	*ast.File
-	path    string
-	content []byte
-	lines   *token.File
-	set     *token.FileSet
-}
-
-func parse(file string, content []byte) (*source, error) {
-	set := token.NewFileSet()
-	parsed, err := parser.ParseFile(set, file, content, parser.ParseComments|parser.SkipObjectResolution)
-	if err != nil {
-		return nil, err
-	}
-	return &source{File: parsed, path: file, content: content, lines: set.File(parsed.FileStart), set: set}, nil
-}
-
-func (s *source) line(pos token.Pos) int { return s.lines.PositionFor(pos, false).Line }
-
-func (s *source) text(node ast.Node) string {
-	return string(s.content[s.lines.Offset(node.Pos()):s.lines.Offset(node.End())])
-}
 
 // formatted is the file as gofmt would write it, with the line endings that it has. A generated file is left alone.
 func formatted(file string, content []byte) ([]byte, error) {
@@ -82,16 +54,7 @@ func (*Go) CheckEdit(file string, content []byte) []finding.Finding {
 	if bytes.Equal(want, content) {
 		return nil
 	}
-	have, should := strings.Split(string(content), "\n"), strings.Split(string(want), "\n")
-	i := 0
-	for i < min(len(have), len(should))-1 && have[i] == should[i] {
-		i++
-	}
-	return []finding.Finding{{
-		Severity: finding.Blocker, Rule: "gofmt", File: file, Line: i + 1,
-		Detail:     fmt.Sprintf("the file is not formatted: gofmt would write this line as %.200q", should[i]),
-		Suggestion: "Run gofmt -w on the file.",
-	}}
+	return []finding.Finding{lang.Unformatted("gofmt", file, content, want)}
 }
 
 func (g *Go) checkFormat(ctx context.Context, job lang.Job) (lang.Outcome, error) {

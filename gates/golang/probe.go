@@ -151,7 +151,7 @@ func %s(t *ztesting.T) {
 }
 
 // judge reads what the wrapper left, once the suite has taken the main run's results.
-func (p *probe) judge(job lang.Job, pkg *packageLog) {
+func (p *probe) judge(pkg *packageLog) {
 	s := p.suite
 	passed := slices.IndexFunc(s.reported, func(t lang.Test) bool { return t.Status == lang.Passed })
 	if pkg == nil || s.died || passed < 0 {
@@ -174,7 +174,7 @@ func (p *probe) judge(job lang.Job, pkg *packageLog) {
 			// Among others, a test that has no result may only have been behind one that crashed.
 			failed := strings.Contains(printed, "--- FAIL: "+test.Name+" (")
 			if failed || len(run.names) == 1 && !strings.Contains(printed, "--- PASS: "+test.Name+" (") {
-				s.reported[j].Status, s.reported[j].Failure = lang.Unsteady, explain(job, s.dir, outputOf(test.Name, printed))
+				s.reported[j].Status, s.reported[j].Failure = lang.Unsteady, s.explain(outputOf(test.Name, printed))
 			}
 		}
 	}

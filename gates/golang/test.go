@@ -11,23 +11,10 @@ import (
 	"time"
 
 	"github.com/dualring/dualring/gates/lang"
-	"github.com/dualring/dualring/internal/finding"
 )
 
 // maxRestarts bounds how often a package is started again for the tests that a crash kept from running.
 const maxRestarts = 40
-
-// suite is one package's tests during a run.
-type suite struct {
-	dir      string
-	declared []lang.Test
-	hasMain  bool
-	// reported holds the tests that have a result, in order.
-	reported []lang.Test
-	problems []lang.Problem
-	// died is whether its last process ended before all its tests did, and hung whether that was at the time limit.
-	died, hung bool
-}
 
 // testRun is one call of Test.
 type testRun struct {
@@ -53,7 +40,7 @@ func (g *Go) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (lan
 	var suites []*suite
 	for _, dir := range dirs {
 		if pkg := m.packages[dir]; pkg != nil && hasTests(pkg) {
-			s := &suite{dir: dir}
+			s := &suite{explainer: explainer{job, dir, map[string][]string{}}}
 			s.declared, s.hasMain = m.declaredTests(job, dir)
 			if opts.Only != nil {
 				s.declared = slices.DeleteFunc(s.declared, func(test lang.Test) bool { return !only[test.Name] })
@@ -107,7 +94,7 @@ func (r testRun) runAll(ctx context.Context, suites []*suite, scratch string, fl
 		return err
 	}
 	for _, p := range probes {
-		p.judge(r.job, log.packages[r.importPath(p.suite.dir)])
+		p.judge(log.packages[r.importPath(p.suite.dir)])
 	}
 	for _, s := range suites {
 		for range maxRestarts {
@@ -166,85 +153,9 @@ func (r testRun) invoke(ctx context.Context, suites []*suite, flags []string) (*
 			}
 			continue
 		}
-		s.take(r.job, pkg)
+		s.take(pkg)
 	}
 	return log, nil
 }
 
 var buildFailed = regexp.MustCompile(`\[(build|setup) failed\]`)
-
-// take adds the results of one process.
-func (s *suite) take(job lang.Job, pkg *packageLog) {
-	s.died = pkg.settle()
-	places := map[string]lang.Test{}
-	for _, test := range s.declared {
-		places[test.Name] = test
-	}
-	failedTops, anyFailed := map[string]bool{}, false
-	for _, log := range pkg.order {
-		if top, _, _ := strings.Cut(log.name, "/"); log.status == lang.Failed {
-			failedTops[top], anyFailed = true, true
-		}
-	}
-	for _, log := range pkg.order {
-		top, _, _ := strings.Cut(log.name, "/")
-		place, declared := places[top]
-		switch {
-		case !declared: // the canary, or text that only looks like a result
-			continue
-		case pkg.tests[top] != nil && pkg.tests[top].status == "" && !failedTops[top]: // it will run again
-			continue
-		case log.status == "" && log.name != top:
-			continue
-		}
-		test := lang.Test{Suite: s.dir, Name: log.name, Parent: log.parent, Status: cmp.Or(log.status, lang.Failed), File: place.File, Line: place.Line}
-		if log.name != top && test.Parent == "" {
-			test.Parent = top
-		}
-		if test.Status != lang.Passed {
-			test.Failure = explain(job, s.dir, &log.output)
-		}
-		if test.Failure != nil && test.Failure.Rule == lang.RuleTimeout {
-			s.hung = true
-		}
-		s.reported = append(s.reported, test)
-	}
-	explained := anyFailed && slices.ContainsFunc(s.reported, func(t lang.Test) bool { return t.Status == lang.Failed })
-	if !explained && (pkg.result == "fail" || s.died || anyFailed) {
-		s.problems = append(s.problems, s.failedOutsideTests(job, pkg))
-	}
-}
-
-func (s *suite) failedOutsideTests(job lang.Job, pkg *packageLog) lang.Problem {
-	var said clipped
-	said.crash = pkg.output.crash
-	for line := range strings.Lines(pkg.output.String()) {
-		if len(said.crash) == 0 && !framing.MatchString(line) {
-			said.add(line)
-		}
-	}
-	f := finding.Finding{
-		Severity: finding.Blocker, Rule: lang.RuleSuite, Detail: "the tests of " + s.dir + " fail outside any test",
-		Suggestion: "Look at what runs before and after the tests: TestMain, init functions and package variables.",
-	}
-	if len(s.declared) > 0 {
-		f.File = s.declared[0].File
-	}
-	if how := explain(job, s.dir, &said); how != nil {
-		f.Detail += ": " + how.Text
-		if how.File != "" {
-			f.File, f.Line = how.File, how.Line
-		}
-		f.Rule = cmp.Or(how.Rule, f.Rule)
-	}
-	return lang.Problem{Suite: s.dir, Finding: f}
-}
-
-// remaining lists the declared tests that have no result.
-func (s *suite) remaining() []lang.Test {
-	done := map[string]bool{}
-	for _, test := range s.reported {
-		done[test.Name] = true
-	}
-	return slices.DeleteFunc(slices.Clone(s.declared), func(test lang.Test) bool { return done[test.Name] })
-}
