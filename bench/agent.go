@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// agentArgument makes this program the scripted agent, which starts in two milliseconds.
+// agentArgument makes this program the scripted agent. Its own start, a few milliseconds, counts as ours.
 const agentArgument = "-agent"
 
 // script is what the scripted agent does in a run.

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // linear is how much longer ten times the job may take, with some room for noise.
@@ -44,13 +46,18 @@ func benchReport(l *lab) {
 }
 
 func benchCheck(l *lab) {
-	check := func(packages int) time.Duration {
+	edits := map[string]string{"p1/add.go": source("p1", "", "+")}
+	check := func(packages int) (first, later time.Duration) {
 		l.module(packages)
-		l.do(0, l.binary, "check")
-		return sample(3, func(int) time.Duration {
-			l.write("repo/p1/add.go", unique(source("p1", "", "+")))
-			return timed(func() { l.do(0, l.binary, "check") })
-		})
+		command := proc.Quote(l.binary) + " check"
+		return l.byHand(1, edits, 0, command), l.byHand(3, edits, 0, command)
 	}
-	l.against("check on 100 Go packages, against 10", check(100), check(10), linear)
+	firstFew, laterFew := check(10)
+	first, later := check(100)
+	l.against("a first check, which also judges the base, 100 Go packages against 10", first, firstFew, linear)
+	l.against("a later check", later, laterFew, linear)
+	const rerun, cached = "go vet ./...; go test -count=1 ./...", "go vet ./...; go test ./..."
+	l.byHand(1, edits, 0, cached)
+	l.against("  against go vet and go test -count=1", later, l.byHand(3, edits, 0, rerun), 0.5)
+	l.beside("  against go vet and go test with its cached results", later, l.byHand(3, edits, 0, cached))
 }

@@ -42,7 +42,7 @@ func TestAdd(t *testing.T) {
 	l.commit()
 }
 
-// byHand times shell commands after the same edit, in the user's own checkout.
+// byHand times shell commands after the same edit, in the user's own checkout, whose build cache should be warm.
 func (l *lab) byHand(n int, edits map[string]string, code int, commands string) time.Duration {
 	defer l.do(0, "git", "checkout", "-q", ".")
 	return sample(n, func(int) time.Duration {
@@ -53,17 +53,27 @@ func (l *lab) byHand(n int, edits map[string]string, code int, commands string) 
 	})
 }
 
+const fiveCommands = "go build ./...; go vet ./...; go test -count=1 ./...; go test -list . ./...; go test -count=1 -cover ./..."
+
+// greenTurns compares the gates with the same checks by hand, after a change to one package of so many.
+func (l *lab) greenTurns(packages int, changed, what string, samples int) {
+	l.module(packages)
+	id, edits := fmt.Sprint("green", packages), map[string]string{changed + "/add.go": source(changed, "", "+")}
+	l.script(script{Edits: edits, Verdict: "rewrite"})
+	l.do(3, l.runArgs(id)...)
+	l.byHand(1, edits, 0, fiveCommands)
+	l.against(fmt.Sprintf("a green turn's Go gates, %s of %d packages, against five go commands", what, packages),
+		median(gaps(l.calls(id), false)), l.byHand(samples, edits, 0, fiveCommands), 0.5)
+}
+
 func benchGates(l *lab) {
 	l.enginePID()
-	l.module(3)
-	edits := map[string]string{"p0/add.go": source("p0", "", "+")}
-	l.script(script{Edits: edits, Verdict: "rewrite"})
-	l.do(3, l.runArgs("small")...)
-	l.against("a green turn's Go gates, 3 packages, against five go commands", median(gaps(l.calls("small"), false)),
-		l.byHand(5, edits, 0, "go build ./...; go vet ./...; go test -count=1 ./...; go test -list . ./...; go test -count=1 -cover ./..."), 0.5)
+	l.greenTurns(3, "p0", "the root", 5)
+	l.greenTurns(30, "p0", "the root", 1)
+	l.greenTurns(100, "p99", "a leaf", 1)
 
 	l.module(100)
-	edits = map[string]string{"p99/add.go": source("p99", "", "-")}
+	edits := map[string]string{"p99/add.go": source("p99", "", "-")}
 	l.script(script{Edits: edits})
 	baseline := func(id, steps string) time.Duration {
 		start := time.Now()

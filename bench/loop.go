@@ -63,17 +63,23 @@ func benchTurns(l *lab) {
 	run := l.command(l.runArgs("long")...)
 	must(run.Start())
 	l.awaitCalls("long", 200)
-	early := residentMB(run.Process.Pid)
+	early, warm := residentMB(run.Process.Pid), residentMB(engine)
 	between := gaps(l.awaitCalls("long", steps+1), false)
 	late, busy := residentMB(run.Process.Pid), residentMB(engine)
 	kill(run)
 	l.within("one turn's end to the next one's start, trivial gate", median(between[:steps]), 100*time.Millisecond)
 	l.against("the same at step 2,000, against step 10", median(between[steps-window:steps]), median(between[10:10+window]), 1.2)
-	memory := func(what string, now, before int) {
-		l.row(what, fmt.Sprint(now, " MB"), fmt.Sprint(before, " MB"), fmt.Sprintf("%.2f", float64(now)/float64(before)), fmt.Sprint("<= ", memoryLimit, " MB"), now <= memoryLimit)
-	}
-	memory("the worker's memory at step 2,000, against step 200", late, early)
-	memory("the engine's memory at step 2,000, against idle", busy, idle)
+	l.row("the idle engine's memory", fmt.Sprint(idle, " MB"), "", "", fmt.Sprint("<= ", memoryLimit, " MB"), idle <= memoryLimit)
+	l.memory("the engine's memory at step 2,000, against step 200", busy, warm)
+	l.memory("the worker's memory at step 2,000, against step 200", late, early)
+}
+
+// memory reports a resident size, which is to be small and flat.
+func (l *lab) memory(what string, now, before int) {
+	const flat = 1.1
+	ratio := float64(now) / float64(before)
+	l.row(what, fmt.Sprint(now, " MB"), fmt.Sprint(before, " MB"), fmt.Sprintf("%.2f", ratio),
+		fmt.Sprintf("<= %d MB; <= %.2f", memoryLimit, flat), now <= memoryLimit && ratio <= flat)
 }
 
 func benchList(l *lab) {

@@ -22,8 +22,9 @@ type group struct {
 }
 
 var groups = []group{
-	{"start", benchStart}, {"turns", benchTurns}, {"gates", benchGates}, {"files", benchFiles}, {"list", benchList}, {"crowd", benchCrowd}, {"plan", benchPlan}, {"report", benchReport}, {"check", benchCheck},
-	{"eval", benchEval}, {"hooks", benchHooks}, {"mutation", benchMutation}, {"ralphex", benchRalphex}, {"gomutants", benchGomutants},
+	{"start", benchStart}, {"turns", benchTurns}, {"ralphex", benchRalphex}, {"files", benchFiles}, {"list", benchList},
+	{"gates", benchGates}, {"mutation", benchMutation}, {"gomutants", benchGomutants}, {"hooks", benchHooks}, {"check", benchCheck},
+	{"plan", benchPlan}, {"report", benchReport}, {"eval", benchEval}, {"crowd", benchCrowd},
 	{"python", python.bench}, {"javascript", javascript.bench}, {"rust", rust.bench}, {"java", java.bench},
 }
 
@@ -35,6 +36,12 @@ func main() {
 	if len(os.Args) > 1 && os.Args[1] == editorArgument {
 		playEditor(os.Args[2])
 		return
+	}
+	for _, name := range os.Args[1:] {
+		if !slices.ContainsFunc(groups, func(g group) bool { return g.name == name }) {
+			fmt.Fprintf(os.Stderr, "no group is named %q: see docs/performance.md\n", name)
+			os.Exit(2)
+		}
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Printf("%s/%s, %d cores, %s. Times are medians. Every agent is scripted.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
@@ -81,29 +88,4 @@ func timed(do func()) time.Duration {
 	start := time.Now()
 	do()
 	return time.Since(start)
-}
-
-func ms(d time.Duration) string { return fmt.Sprintf("%.0f ms", d.Seconds()*1000) }
-
-func (l *lab) row(what, ours, baseline, ratio, target string, met bool) {
-	if !met {
-		target += "  MISSED"
-	}
-	_, _ = fmt.Fprintf(l.table, "%s\t%s\t%s\t%s\t%s\t\n", what, ours, baseline, ratio, target)
-}
-
-// within reports a time against a limit.
-func (l *lab) within(what string, ours, limit time.Duration) {
-	l.row(what, ms(ours), "", "", "<= "+ms(limit), ours <= limit)
-}
-
-// against reports a time as a share of its baseline's.
-func (l *lab) against(what string, ours, baseline time.Duration, most float64) {
-	ratio := float64(ours) / float64(baseline)
-	l.row(what, ms(ours), ms(baseline), fmt.Sprintf("%.2f", ratio), fmt.Sprintf("<= %.2f", most), ratio <= most)
-}
-
-// beside reports a time and a baseline that it has no target against.
-func (l *lab) beside(what string, ours, baseline time.Duration) {
-	l.row(what, ms(ours), ms(baseline), fmt.Sprintf("%.2f", float64(ours)/float64(baseline)), "", true)
 }

@@ -180,8 +180,11 @@ func (c *comparison) folderMoved(imported string) bool {
 // emptied reports whether a folder had product code of its own, and has none now.
 func (c *comparison) emptied(dir string) bool {
 	isProduct := func(file string) bool {
+		if path.Dir(file) != dir {
+			return false
+		}
 		role, _ := c.Roles.Of(file)
-		return path.Dir(file) == dir && role == lang.Product
+		return role == lang.Product
 	}
 	return slices.ContainsFunc(c.diff.From.Under(dir), isProduct) && !slices.ContainsFunc(c.diff.To.Under(dir), isProduct)
 }
