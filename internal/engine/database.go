@@ -47,7 +47,7 @@ func prepareDatabase(ctx context.Context, path string, migrations []string) erro
 	switch {
 	case errors.Is(err, errDamaged):
 		return fmt.Errorf("the engine's database %s is %w. Restore it from a backup, or move it away to start "+
-			"a new one: branches, snapshots and records are kept, but unfinished runs cannot be resumed", path, err)
+			"a new one: only the histories in the UI are lost, as a run resumes from its own checkpoint", path, err)
 	case err != nil:
 		return fmt.Errorf("the engine's database %s: %w", path, err)
 	}

@@ -71,8 +71,18 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.EventsHostLevelCacheMaxSizeBytes.Key(): 2 << 20,
 	dynamicconfig.HistoryCacheHostLevelMaxSize.Key():     2048,
 	dynamicconfig.XDCCacheMaxSizeBytes.Key():             1 << 20,
-	dynamicconfig.EnableParentClosePolicyWorker.Key():    false,
-	dynamicconfig.EnableServerVersionCheck.Key():         false,
+	// By default there are two thousand workers, whose stacks every collection must scan.
+	dynamicconfig.TransferProcessorSchedulerWorkerCount.Key():               64,
+	dynamicconfig.TimerProcessorSchedulerWorkerCount.Key():                  16,
+	dynamicconfig.MemoryTimerProcessorSchedulerWorkerCount.Key():            4,
+	dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key():             4,
+	dynamicconfig.ReplicationProcessorSchedulerWorkerCount.Key():            1,
+	dynamicconfig.ReplicationLowPriorityProcessorSchedulerWorkerCount.Key(): 1,
+	// Nothing here reads these, and they keep thousands of samples.
+	dynamicconfig.PersistenceHealthSignalAggregationEnabled.Key(): false,
+	dynamicconfig.HistoryHealthSignalMetricsEnabled.Key():         false,
+	dynamicconfig.EnableParentClosePolicyWorker.Key():             false,
+	dynamicconfig.EnableServerVersionCheck.Key():                  false,
 }
 
 // server is a healthy Temporal server.
