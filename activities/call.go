@@ -13,12 +13,12 @@ import (
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/awake"
 	"github.com/dualring/dualring/internal/cast"
+	"github.com/dualring/dualring/internal/environ"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/sandbox"
 	"github.com/dualring/dualring/internal/secret"
-	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/spend"
 )
 
@@ -169,7 +169,7 @@ func (s *session) request(c call, folder record.Call) (agent.Request, error) {
 		request.Task = strconv.Itoa(part.Number)
 	}
 	request.Dir = filepath.Join(c.root, s.run.Spec.Subdir)
-	request.Env, request.Sandbox, request.Scratch = site.With(room.Env, c.env...), room.Sandbox, room.Scratch
+	request.Env, request.Sandbox, request.Scratch = environ.With(room.Env, c.env...), room.Sandbox, room.Scratch
 	return request, os.WriteFile(folder.PromptPath(), []byte(s.site.Redactor.String(request.Prompt)), 0o600)
 }
 

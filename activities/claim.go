@@ -19,6 +19,7 @@ import (
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/cast"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
@@ -113,7 +114,7 @@ func (a *Activities) build(ctx context.Context, order record.Order, claimed *Cla
 			if s != nil {
 				_ = s.close()
 			}
-			_, _ = store.Remove(order.ID), record.RemoveTree(store.CloneDir(uid))
+			_, _ = store.Remove(order.ID), disk.Remove(store.CloneDir(uid))
 		}
 	}()
 	repo, err := workspace.Clone(ctx, order.Repo, store.CloneDir(uid))

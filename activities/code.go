@@ -12,6 +12,7 @@ import (
 	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/blueprint"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/prompt"
@@ -150,8 +151,8 @@ func (g guard) relative(path string) (string, bool) {
 	// A CLI may report paths with links resolved, as when the state directory is under one.
 	resolved, _ := filepath.EvalSymlinks(root)
 	for _, dir := range []string{root, resolved} {
-		if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
-			return filepath.ToSlash(rel), true
+		if rel, inside := disk.Inside(dir, path); inside {
+			return rel, true
 		}
 	}
 	return "", false

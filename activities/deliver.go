@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dualring/dualring/internal/blueprint"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/workspace"
@@ -30,7 +31,7 @@ type DeliverInput struct {
 func (a *Activities) Deliver(ctx context.Context, in DeliverInput) (loop.Delivered, error) {
 	return once(ctx, a, in.Ref, "deliver", func(ctx context.Context, s *session) (loop.Delivered, error) {
 		if in.Stop.Cause != loop.Suspended {
-			defer func() { _ = record.RemoveTree(s.site.CachesDir()) }()
+			defer func() { _ = disk.Remove(s.site.CachesDir()) }()
 		}
 		return s.pushingBranches(ctx, in.Seq, func() (loop.Delivered, error) { return s.deliverRun(ctx, in) })
 	})

@@ -16,6 +16,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/notify"
 	"github.com/dualring/dualring/internal/record"
@@ -54,7 +55,7 @@ func (l *lease) end(s *session) {
 	l.lost.Store(true)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, _ = s.Store.Remove(s.run.Spec.ID), record.RemoveTree(s.run.Spec.Repo)
+	_, _ = s.Store.Remove(s.run.Spec.ID), disk.Remove(s.run.Spec.Repo)
 }
 
 // admit turns an action away from a host that has lost the run, or is draining and has not begun it.

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/disk"
 )
 
 // lab is a scratch state directory, with a repository and the scripted agent's settings.
@@ -45,7 +45,7 @@ tdd: false
 
 func (l *lab) close() {
 	_ = l.command(l.binary, "engine", "stop").Run()
-	must(record.RemoveTree(l.dir))
+	must(disk.Remove(l.dir))
 }
 
 func (l *lab) write(name, text string) {

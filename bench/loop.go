@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/record"
 )
 
@@ -18,7 +19,7 @@ func benchStart(l *lab) {
 	l.script(script{Edits: oneEdit, DoneAt: 1, Verdict: "pass"})
 	l.within("run to the agent's start, cold engine, empty state directory", sample(5, func(i int) time.Duration {
 		l.do(0, l.binary, "engine", "stop")
-		must(record.RemoveTree(filepath.Join(l.dir, "state")))
+		must(disk.Remove(filepath.Join(l.dir, "state")))
 		id, start := fmt.Sprint("cold", i), time.Now()
 		l.do(0, l.runArgs(id)...)
 		return l.calls(id)[0].start.Sub(start)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/testenv"
 )
@@ -71,7 +72,7 @@ func TestFleetSteeringAndDrain(t *testing.T) {
 	waiting := w.runText("r", "--fleet", "--repo", url, "--detach")
 	waiting.ends(0)
 	require.Contains(t, waiting.stderr.String(), "No worker is polling")
-	require.NoError(t, record.RemoveTree(w.path("state")), "nothing depends on the starter's machine")
+	require.NoError(t, disk.Remove(w.path("state")), "nothing depends on the starter's machine")
 
 	w.sh("touch calls/hold-a")
 	monitor := "127.0.0.1:" + freePort(t)
@@ -177,7 +178,7 @@ func TestFleetOnPostgreSQL(t *testing.T) {
 	}
 	w.await("calls/at-a")
 	doomed.kill()
-	require.NoError(t, record.RemoveTree(w.path("state-a")))
+	require.NoError(t, disk.Remove(w.path("state-a")))
 	w.sh("rm calls/hold-*")
 	moved := 0
 	for _, run := range runs {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualring/dualring/internal/board"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/record"
@@ -86,7 +87,7 @@ func (a *app) clean(ctx context.Context, ids []string, o cleanOptions) error {
 	if !o.dryRun {
 		verb = "removed"
 		a.store.SweepScratch()
-		_ = record.RemoveTree(a.store.ScratchCaches())
+		_ = disk.Remove(a.store.ScratchCaches())
 	}
 	return errors.Join(code, a.print(results, func(w io.Writer) {
 		for _, result := range results {
@@ -209,7 +210,7 @@ func (a *app) discard(ctx context.Context, run *record.Run) error {
 
 func (a *app) remove(run *record.Run) error {
 	if run.Spec.UID != "" {
-		if err := record.RemoveTree(a.store.CloneDir(run.Spec.UID)); err != nil {
+		if err := disk.Remove(a.store.CloneDir(run.Spec.UID)); err != nil {
 			return err
 		}
 	}

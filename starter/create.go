@@ -15,6 +15,7 @@ import (
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/cast"
 	"github.com/dualring/dualring/internal/cluster"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/forge"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
@@ -47,7 +48,7 @@ func (a *app) create(ctx context.Context, o runOptions) (run *record.Run, err er
 	}
 	defer func() {
 		if err != nil {
-			_ = record.RemoveTree(a.store.CloneDir(d.spec.UID))
+			_ = disk.Remove(a.store.CloneDir(d.spec.UID))
 		}
 	}()
 	for _, step := range []func(context.Context, *draft) error{a.findBase, a.weighDirt, a.settle, a.checkBranches, findForge} {
@@ -125,8 +126,7 @@ func within(root, file string) (string, bool) {
 	if resolved, err := filepath.EvalSymlinks(abs); err == nil {
 		abs = resolved
 	}
-	rel, err := filepath.Rel(root, abs)
-	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
+	return disk.Inside(root, abs)
 }
 
 // settle loads the settings, and finds the agents and the sandbox that they call for.

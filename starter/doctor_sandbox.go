@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/dualring/dualring/config"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/proc"
-	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/workspace"
 )
@@ -21,7 +21,7 @@ func (a *app) inScratchRepository(ctx context.Context, settings config.Settings,
 	if err != nil {
 		return err
 	}
-	defer func() { _ = record.RemoveTree(dir) }()
+	defer func() { _ = disk.Remove(dir) }()
 	if err := commitAll(ctx, dir, "Start"); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/site"
@@ -21,7 +22,7 @@ func (a *app) withSite(ctx context.Context, spec record.Spec, use func(*site.Sit
 	}
 	spec.ID = id
 	dir := a.store.WorkDir(id)
-	defer func() { _ = record.RemoveTree(dir) }()
+	defer func() { _ = disk.Remove(dir) }()
 	supervisor, err := proc.StartSupervisor(filepath.Join(dir, record.WritersLock))
 	if err != nil {
 		return err

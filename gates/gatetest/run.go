@@ -9,6 +9,7 @@ import (
 
 	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/environ"
 	"github.com/dualring/dualring/internal/testenv"
 )
 
@@ -69,13 +70,7 @@ func (r *Run) OnlyPrograms(names ...string) {
 
 // Setenv sets a variable of the shell that started the run.
 func (r *Run) Setenv(name, value string) {
-	for i, entry := range r.Env {
-		if len(entry) > len(name) && entry[:len(name)+1] == name+"=" {
-			r.Env[i] = name + "=" + value
-			return
-		}
-	}
-	r.Env = append(r.Env, name+"="+value)
+	r.Env = environ.With(r.Env, name+"="+value)
 }
 
 // Checks builds runners that have only these repository-wide checks, and a command that stands in for tests.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/tool"
+	"github.com/dualring/dualring/internal/environ"
 )
 
 var jvm = tool.Program{Name: "java", Install: "sdk install java"}
@@ -21,7 +22,7 @@ var jvm = tool.Program{Name: "java", Install: "sdk install java"}
 // quickStart adds to a variable of JVM options one that does without the optimizing compiler, whose work a tool
 // does not live long enough to win back. The user's own options come later, and so prevail.
 func quickStart(job lang.Job, variable string) []string {
-	return []string{strings.TrimSpace(variable + "=-XX:TieredStopAtLevel=1 " + tool.Getenv(job, variable))}
+	return []string{strings.TrimSpace(variable + "=-XX:TieredStopAtLevel=1 " + environ.Get(job.Environ, variable))}
 }
 
 // build is Maven or Gradle.

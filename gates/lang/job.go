@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/proc"
 )
 
@@ -47,11 +48,7 @@ func (j Job) Rel(printed string) (string, bool) {
 	if !filepath.IsAbs(printed) {
 		printed = filepath.Join(j.Abs(j.Project), printed)
 	}
-	rel, err := filepath.Rel(j.Root, printed)
-	if err != nil || !filepath.IsLocal(rel) {
-		return "", false
-	}
-	return filepath.ToSlash(rel), true
+	return disk.Inside(j.Root, printed)
 }
 
 // MaxFile is the largest file that ReadFile returns.

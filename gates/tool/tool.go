@@ -13,6 +13,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // Program is a tool that is looked for on PATH.
@@ -22,27 +23,17 @@ type Program struct {
 	Install string
 }
 
-// Getenv is a variable of the job's tools.
-func Getenv(job lang.Job, name string) string {
-	for _, entry := range slices.Backward(job.Environ) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
 // Installed reports whether the program is on the job's PATH. It starts no process.
 func (p Program) Installed(job lang.Job) bool { return p.Identity(job) != "" }
 
 // Identity changes when the program is replaced, and is "" if it is not installed. It starts no process.
 func (p Program) Identity(job lang.Job) string {
-	for _, dir := range filepath.SplitList(Getenv(job, "PATH")) {
-		if info, err := os.Stat(filepath.Join(dir, p.Name)); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
-			return fmt.Sprint(p.Name, info.Size(), info.ModTime().Unix())
-		}
+	path, _ := proc.LookPath(p.Name, job.Root, job.Environ) // no path has no file
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
 	}
-	return ""
+	return fmt.Sprint(p.Name, info.Size(), info.ModTime().Unix())
 }
 
 // Require returns a *lang.Unavailable if the program is not installed.

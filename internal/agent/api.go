@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/dualring/dualring/internal/awake"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/spend"
 )
@@ -95,7 +96,7 @@ func (a *apiAgent) Recover(archive string) (Result, bool) {
 	}
 	usage := lastUsage(archive)
 	// The request in flight may have been billed.
-	usage.CostUnknown = exists(filepath.Join(archive, eventsFile))
+	usage.CostUnknown = disk.Exists(filepath.Join(archive, eventsFile))
 	return Result{Usage: usage}, false
 }
 
@@ -107,7 +108,7 @@ type apiCall struct {
 	result  Result
 }
 
-func (c *apiCall) run(ctx context.Context, env environ) {
+func (c *apiCall) run(ctx context.Context, env variables) {
 	if c.req.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = awake.WithTimeout(ctx, c.req.Timeout)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/secret"
 )
 
@@ -106,7 +107,7 @@ func (a *archive) close(result Result, interrupted error) (Result, error) {
 	if result.Failure != nil {
 		result.Failure.Message = a.redactor.String(result.Failure.Message)
 	}
-	result.HooksLive = exists(a.path(hooksFile))
+	result.HooksLive = disk.Exists(a.path(hooksFile))
 	err := errors.Join(a.err, a.events.Close())
 	if interrupted != nil {
 		return Result{Usage: result.Usage}, errors.Join(interrupted, err)

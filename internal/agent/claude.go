@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 var claudeKind = &kind{
@@ -30,16 +32,16 @@ type claudeSettings struct {
 	Hooks        map[string][]hookGroup `json:"hooks,omitempty"`
 }
 
-func claudeFolder(env environ) string { return env.folder("CLAUDE_CONFIG_DIR", ".claude") }
+func claudeFolder(env variables) string { return env.folder("CLAUDE_CONFIG_DIR", ".claude") }
 
-func usersClaudeSettings(env environ) claudeSettings {
+func usersClaudeSettings(env variables) claudeSettings {
 	data, _ := os.ReadFile(filepath.Join(claudeFolder(env), "settings.json"))
 	settings, _ := decode[claudeSettings](data)
 	return settings
 }
 
 // claudeKey names what makes Claude Code bill per token, if anything does.
-func claudeKey(env environ, users claudeSettings) string {
+func claudeKey(env variables, users claudeSettings) string {
 	for _, name := range claudeMetered {
 		if env.get(name) != "" || users.Env[name] != "" {
 			return name
@@ -51,11 +53,11 @@ func claudeKey(env environ, users claudeSettings) string {
 	return ""
 }
 
-func claudeSignedIn(env environ) string {
+func claudeSignedIn(env variables) string {
 	if key := claudeKey(env, usersClaudeSettings(env)); key != "" {
 		return key
 	}
-	if env.get("CLAUDE_CODE_OAUTH_TOKEN") != "" || exists(filepath.Join(claudeFolder(env), claudeLogin)) {
+	if env.get("CLAUDE_CODE_OAUTH_TOKEN") != "" || disk.Exists(filepath.Join(claudeFolder(env), claudeLogin)) {
 		return "subscription"
 	}
 	return ""
@@ -149,7 +151,7 @@ func confineClaude(l *launch) error {
 		return err
 	}
 	l.env.set("CLAUDE_CONFIG_DIR", private)
-	if runtime.GOOS != "darwin" || exists(filepath.Join(users, claudeLogin)) {
+	if runtime.GOOS != "darwin" || disk.Exists(filepath.Join(users, claudeLogin)) {
 		return l.syncLogin(private, users, claudeLogin)
 	}
 	// The keychain's entry is named after the folder, in which a refresh takes its locks.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 var codexKind = &kind{
@@ -17,10 +19,10 @@ var codexKind = &kind{
 
 const codexLogin = "auth.json"
 
-func codexFolder(env environ) string { return env.folder("CODEX_HOME", ".codex") }
+func codexFolder(env variables) string { return env.folder("CODEX_HOME", ".codex") }
 
-func codexSignedIn(env environ) string {
-	if exists(filepath.Join(codexFolder(env), codexLogin)) {
+func codexSignedIn(env variables) string {
+	if disk.Exists(filepath.Join(codexFolder(env), codexLogin)) {
 		return cmp.Or(env.first("CODEX_API_KEY"), "saved login")
 	}
 	return env.first("CODEX_API_KEY")

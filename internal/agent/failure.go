@@ -98,7 +98,7 @@ func missingProgram(spec Spec, k *kind) *spend.Failure {
 	}
 }
 
-func missingKey(spec Spec, env environ) *spend.Failure {
+func missingKey(spec Spec, env variables) *spend.Failure {
 	if spec.KeyEnv == "" || env.get(spec.KeyEnv) != "" {
 		return nil
 	}

@@ -31,11 +31,6 @@ func readRegular(root *os.Root, name string, offset, limit int64) []byte {
 	return data
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func readJSON[T any](path string) (value T, ok bool) {
 	data, err := os.ReadFile(path)
 	return value, err == nil && json.Unmarshal(data, &value) == nil

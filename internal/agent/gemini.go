@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 var geminiKind = &kind{
@@ -48,15 +50,15 @@ type geminiOff struct {
 	Enabled bool `json:"enabled"`
 }
 
-func geminiFolder(env environ) string {
+func geminiFolder(env variables) string {
 	if home := env.folder("GEMINI_CLI_HOME", ""); home != "" {
 		return filepath.Join(home, ".gemini")
 	}
 	return ""
 }
 
-func geminiSignedIn(env environ) string {
-	if exists(filepath.Join(geminiFolder(env), geminiLogin)) {
+func geminiSignedIn(env variables) string {
+	if disk.Exists(filepath.Join(geminiFolder(env), geminiLogin)) {
 		return "saved login"
 	}
 	return env.first("GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI")

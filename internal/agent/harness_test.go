@@ -50,7 +50,7 @@ func readFile(t testing.TB, path string) string {
 	return string(data)
 }
 
-func (b *bench) home() string { return environ(b.req.Env).get("HOME") }
+func (b *bench) home() string { return variables(b.req.Env).get("HOME") }
 func (b *bench) write(name, content string) {
 	testenv.WriteFile(b.t, filepath.Join(b.req.Dir, name), content)
 }

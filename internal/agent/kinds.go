@@ -26,7 +26,7 @@ type kind struct {
 	// hooks is how a CLI calls the guard.
 	hooks string
 	// signedIn says how a CLI is signed in, or nothing if it cannot tell.
-	signedIn func(environ) string
+	signedIn func(variables) string
 
 	converse                  func(endpoint) conversation
 	model, keyEnv, baseURLEnv string
@@ -142,7 +142,7 @@ func Check(spec Spec, env []string) error {
 }
 
 // findProgram gives no path and no error for a relative one, which is in a workspace that does not exist yet.
-func findProgram(program string, env environ) (string, error) {
+func findProgram(program string, env variables) (string, error) {
 	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
 		return "", nil
 	}

@@ -20,7 +20,7 @@ type launch struct {
 	key string
 
 	argv   []string
-	env    environ
+	env    variables
 	policy *sandbox.Policy
 	facts  facts
 	// journal matches, within dir, a file to follow for usage that the output reports only at the end.

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 var opencodeKind = &kind{
@@ -58,8 +60,8 @@ type opencodePluginSettings struct {
 	ShellEnv map[string]string `json:"shellEnv"`
 }
 
-func opencodeSignedIn(env environ) string {
-	if exists(filepath.Join(env.folder("XDG_DATA_HOME", ".local/share"), "opencode", opencodeLogin)) {
+func opencodeSignedIn(env variables) string {
+	if disk.Exists(filepath.Join(env.folder("XDG_DATA_HOME", ".local/share"), "opencode", opencodeLogin)) {
 		return "saved login"
 	}
 	return ""
@@ -79,7 +81,7 @@ func opencodePluginIn(dir string) string {
 				}
 			}
 		}
-		if exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
+		if disk.Exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
 			return ""
 		}
 	}
@@ -129,7 +131,7 @@ func launchOpencode(l *launch) error {
 		l.switchOn("OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_EXTERNAL_SKILLS")
 	} else {
 		for _, file := range []string{"AGENTS.md", "CLAUDE.md"} {
-			if path := filepath.Join(l.req.Dir, file); exists(path) && ours.Instructions == nil {
+			if path := filepath.Join(l.req.Dir, file); disk.Exists(path) && ours.Instructions == nil {
 				ours.Instructions = []string{path}
 			}
 		}

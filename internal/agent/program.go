@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/spend"
@@ -136,6 +137,6 @@ func (a *programAgent) Recover(archive string) (Result, bool) {
 	if finished := exited || t.ended && result.Failure == nil; err != nil || !finished {
 		return Result{Usage: result.Usage}, false
 	}
-	result.Answer, result.HooksLive = boundAnswer(result.Answer), exists(filepath.Join(archive, hooksFile))
+	result.Answer, result.HooksLive = boundAnswer(result.Answer), disk.Exists(filepath.Join(archive, hooksFile))
 	return result, true
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/dualring/dualring/internal/testenv"
 )
 
-func (b *bench) unsetEnv(names ...string) { (*environ)(&b.req.Env).unset(names...) }
+func (b *bench) unsetEnv(names ...string) { (*variables)(&b.req.Env).unset(names...) }
 
 func claudeLoginFor(token string) string {
 	return fmt.Sprintf(`{"claudeAiOauth":{"accessToken":%q,"refreshToken":"r","expiresAt":4102444800000,"scopes":["user:inference"]}}`, token)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dualring/dualring/config"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/eval"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
@@ -161,7 +162,7 @@ func (b *Board) StartDir(name string) string { return b.path("starts", name) }
 func (b *Board) RepoDir(trial int) string { return b.path("repos", fmt.Sprint(trial+1)) }
 
 // Tidy removes the working copies, which a finished board does not need.
-func (b *Board) Tidy() error { return record.RemoveTree(b.Store.WorkDir(b.WorkID())) }
+func (b *Board) Tidy() error { return disk.Remove(b.Store.WorkDir(b.WorkID())) }
 
 // Remove deletes the board, but not the runs that it made.
 func (b *Board) Remove() error {
@@ -170,5 +171,5 @@ func (b *Board) Remove() error {
 			return err
 		}
 	}
-	return record.RemoveTree(b.Dir)
+	return disk.Remove(b.Dir)
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 // FormatVersion is the version of all that this package stores and prints.
@@ -87,20 +89,6 @@ func appendLine(path string, value any) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// RemoveTree deletes a folder, even where tools have left read-only folders in it.
-func RemoveTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}
-
 // MakeDir makes a folder in the state directory.
 func MakeDir(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -115,7 +103,7 @@ func CreateDir(dir, uid string, fill func(draft string) error) error {
 	if err := MakeDir(draft); err != nil {
 		return err
 	}
-	defer func() { _ = RemoveTree(draft) }()
+	defer func() { _ = disk.Remove(draft) }()
 	if err := fill(draft); err != nil {
 		return err
 	}

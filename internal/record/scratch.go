@@ -10,6 +10,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 // WritersLock names the file that is locked for as long as any child of a worker lives.
@@ -46,7 +48,7 @@ func (s Store) SweepScratch() {
 		}
 		lock := flock.New(filepath.Join(dir, WritersLock))
 		if free, _ := lock.TryLock(); free {
-			_ = RemoveTree(dir)
+			_ = disk.Remove(dir)
 		}
 		_ = lock.Close()
 	}
@@ -54,5 +56,5 @@ func (s Store) SweepScratch() {
 
 // RemoveRuns clears away what a fleet worker had when it was killed. All that counted is on the remotes.
 func (s Store) RemoveRuns() error {
-	return errors.Join(RemoveTree(s.WorkDir("")), RemoveTree(s.runDir("")), RemoveTree(filepath.Join(s.Home, "clones")))
+	return errors.Join(disk.Remove(s.WorkDir("")), disk.Remove(s.runDir("")), disk.Remove(filepath.Join(s.Home, "clones")))
 }

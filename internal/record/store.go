@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 // Store is a state directory.
@@ -134,10 +136,10 @@ func (s Store) Newest(repo string) iter.Seq2[string, error] {
 // Remove deletes a run and its workspace, and for a plan the runs of its tasks.
 func (s Store) Remove(id string) error {
 	for _, id := range append(s.partsOf(id), id) {
-		if err := RemoveTree(s.WorkDir(id)); err != nil {
+		if err := disk.Remove(s.WorkDir(id)); err != nil {
 			return err
 		}
-		if err := RemoveTree(s.runDir(id)); err != nil {
+		if err := disk.Remove(s.runDir(id)); err != nil {
 			return err
 		}
 	}

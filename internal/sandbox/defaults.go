@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 func unavailable(why string) error {
@@ -31,13 +33,8 @@ func Default(home string, env []string) Policy {
 	}
 	// Without a home, or with GOCACHE=off, some of these are no paths.
 	p.Hide = slices.DeleteFunc(p.Hide, func(path string) bool { return !filepath.IsAbs(path) })
-	p.Write = slices.DeleteFunc(p.Write, func(path string) bool { return !filepath.IsAbs(path) || !exists(path) })
+	p.Write = slices.DeleteFunc(p.Write, func(path string) bool { return !filepath.IsAbs(path) || !disk.Exists(path) })
 	return devices.With(p)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // user is a home folder, and the variables that move things out of it.
@@ -78,7 +75,7 @@ func (u user) dir(variable string, otherwise ...string) string {
 }
 
 func (u user) hasTool(name string) bool {
-	return slices.ContainsFunc(filepath.SplitList(u.env["PATH"]), func(dir string) bool { return exists(filepath.Join(dir, name)) })
+	return slices.ContainsFunc(filepath.SplitList(u.env["PATH"]), func(dir string) bool { return disk.Exists(filepath.Join(dir, name)) })
 }
 
 func under(dir string, names ...string) []string {

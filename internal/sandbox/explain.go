@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 var (
@@ -49,7 +51,7 @@ func advise(rules []rule, path string) string {
 	case hidden:
 		return fmt.Sprintf(advice, "read", path)
 	case readable:
-		if !exists(path) {
+		if !disk.Exists(path) {
 			return fmt.Sprintf(advice, "write", path) + " It must exist, so create it first or name its folder."
 		}
 		return fmt.Sprintf(advice, "write", path)

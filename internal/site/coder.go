@@ -11,25 +11,8 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/python"
+	"github.com/dualring/dualring/internal/environ"
 )
-
-// With returns a copy of env in which the entries replace any of their names.
-func With(env []string, entries ...string) []string {
-	kept := slices.DeleteFunc(slices.Clone(env), func(old string) bool {
-		name, _, _ := strings.Cut(old, "=")
-		return slices.ContainsFunc(entries, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	})
-	return append(kept, entries...)
-}
-
-func (s *Site) getenv(name string) string {
-	for _, entry := range slices.Backward(s.opts.Env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
 
 // CoderEnv is the variables that make the coder's own tools work on its folder, inside the sandbox.
 // PATH is not among them: the agent's program is found there, and the coder could plant another.
@@ -54,16 +37,16 @@ func (s *Site) CoderEnv(ctx context.Context) (env []string, err error) {
 	}
 	if len(roots) > 0 {
 		// These come before an editable install of the user's checkout.
-		env = append(env, "PYTHONPATH="+strings.Join(append(roots, filepath.SplitList(s.getenv("PYTHONPATH"))...), string(filepath.ListSeparator)))
+		env = append(env, "PYTHONPATH="+strings.Join(append(roots, filepath.SplitList(environ.Get(s.opts.Env, "PYTHONPATH"))...), string(filepath.ListSeparator)))
 	}
 	return env, err
 }
 
 func (s *Site) pnpmStore() string {
 	home, _ := os.UserHomeDir()
-	data := cmp.Or(s.getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share"))
+	data := cmp.Or(environ.Get(s.opts.Env, "XDG_DATA_HOME"), filepath.Join(home, ".local", "share"))
 	if runtime.GOOS == "darwin" {
 		data = filepath.Join(home, "Library")
 	}
-	return cmp.Or(s.getenv("npm_config_store_dir"), filepath.Join(cmp.Or(s.getenv("PNPM_HOME"), filepath.Join(data, "pnpm")), "store"))
+	return cmp.Or(environ.Get(s.opts.Env, "npm_config_store_dir"), filepath.Join(cmp.Or(environ.Get(s.opts.Env, "PNPM_HOME"), filepath.Join(data, "pnpm")), "store"))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/gates/builtin"
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/record"
@@ -111,7 +112,7 @@ type toolRunner struct {
 }
 
 func (r toolRunner) Run(ctx context.Context, spec proc.Spec) (proc.Result, error) {
-	if rel, err := filepath.Rel(r.agentDir, spec.Dir); err == nil && filepath.IsLocal(rel) {
+	if _, inside := disk.Inside(r.agentDir, spec.Dir); inside {
 		return r.setup.Run(ctx, spec)
 	}
 	return r.gates.Run(ctx, spec)
@@ -131,7 +132,7 @@ func (s *Site) ForgetLogins() error {
 	roles, err := os.ReadDir(s.dir)
 	for _, role := range roles {
 		if role.IsDir() {
-			err = errors.Join(err, record.RemoveTree(filepath.Join(s.dir, role.Name(), "state")))
+			err = errors.Join(err, disk.Remove(filepath.Join(s.dir, role.Name(), "state")))
 		}
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/dualring/dualring/internal/blueprint"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/eval"
 )
 
@@ -227,7 +228,7 @@ func (l *loader) entry(o outline, e entry) {
 		}
 	}
 	for key, path := range map[string]string{"held_out": e.HeldOut, "rubric": e.Rubric, "fixture": filepath.Base(o.file)} {
-		if inside, err := filepath.Rel(c.Start.Folder, absolute(o.path(path))); path != "" && err == nil && filepath.IsLocal(inside) {
+		if _, inside := disk.Inside(c.Start.Folder, absolute(o.path(path))); path != "" && inside {
 			l.fail(o.at(key), "%s is in the fixture, where the agent would see it: move the fixture to a folder of its own", path)
 		}
 	}

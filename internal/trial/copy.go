@@ -8,9 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dualring/dualring/internal/disk"
+	"github.com/dualring/dualring/internal/environ"
 	"github.com/dualring/dualring/internal/eval"
 	"github.com/dualring/dualring/internal/proc"
-	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/tree"
@@ -45,18 +46,15 @@ const (
 func (c *Copy) room(writable bool) (site.Room, error) {
 	room, err := c.Room(c.slot, c.dir(), writable)
 	if len(c.of.Stubs) > 0 {
-		for i, variable := range room.Env {
-			if path, isPath := strings.CutPrefix(variable, "PATH="); isPath {
-				room.Env[i] = "PATH=" + filepath.Join(room.Temp, stubsFolder) + string(filepath.ListSeparator) + path
-			}
-		}
+		path := filepath.Join(room.Temp, stubsFolder) + string(filepath.ListSeparator) + environ.Get(room.Env, "PATH")
+		room.Env = environ.With(room.Env, "PATH="+path)
 	}
 	return room, err
 }
 
 // Discard removes the copy and its temporary files.
 func (c *Copy) Discard() error {
-	return errors.Join(c.Workspace.RemoveSlot(c.slot), record.RemoveTree(c.RoomDir(c.slot)))
+	return errors.Join(c.Workspace.RemoveSlot(c.slot), disk.Remove(c.RoomDir(c.slot)))
 }
 
 // reset makes the copy new, holding the given tree, and runs the case's set-up in it.

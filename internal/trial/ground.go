@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/dualring/dualring/internal/board"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/eval"
 	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/record"
@@ -49,7 +50,7 @@ func Unchanged(ctx context.Context, b *board.Board) bool {
 	if err != nil {
 		return false
 	}
-	defer func() { _ = record.RemoveTree(scratch) }()
+	defer func() { _ = disk.Remove(scratch) }()
 	compared := map[string]bool{"": true}
 	for _, c := range b.Suite.Cases {
 		if compared[c.Start.Folder] {
@@ -67,7 +68,7 @@ func Unchanged(ctx context.Context, b *board.Board) bool {
 func importFiles(ctx context.Context, start eval.Start, repo string) (commit string, err error) {
 	if len(start.Files) > 0 {
 		start.Folder = repo + ".files"
-		defer func() { _ = record.RemoveTree(start.Folder) }()
+		defer func() { _ = disk.Remove(start.Folder) }()
 		if err := writeFiles(start.Folder, start.Files); err != nil {
 			return "", err
 		}

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 // expandCopies turns Options.Copy into paths that hold nothing of the base, which must stay as committed.
@@ -24,7 +26,7 @@ func (w *Workspace) expandCopies(ctx context.Context, patterns []string) (paths 
 			return nil, fmt.Errorf("copy: %q is not a path inside the repository; name it from the repository's root", pattern)
 		}
 		matches := []string{clean}
-		if !exists(filepath.Join(root, clean)) {
+		if !disk.Exists(filepath.Join(root, clean)) {
 			if matches, err = doublestar.Glob(os.DirFS(root), clean); err != nil {
 				return nil, fmt.Errorf("copy: %q: %w", pattern, err)
 			}

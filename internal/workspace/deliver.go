@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dualring/dualring/internal/awake"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -149,7 +150,7 @@ func (w *Workspace) sendObjects(ctx context.Context, user git, d Delivery) error
 // sendLargeFiles adds the content of LFS files to the user's cache, from which they check out and push it.
 func (w *Workspace) sendLargeFiles(ctx context.Context, s settings) error {
 	ours := w.inStore("lfs", "objects")
-	if !exists(ours) {
+	if !disk.Exists(ours) {
 		return nil
 	}
 	dirs, err := findGitDirs(ctx, w.manifest.RepoRoot)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -50,12 +50,12 @@ func (w *Workspace) use(ctx context.Context, name, dir string, do func(*folder) 
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// Nobody else may use the folder, so a lock is what a killed git left.
-	if err := removeAll(f.index+".lock", f.index+modulesSuffix+".lock"); err != nil {
+	if err := disk.Remove(f.index+".lock", f.index+modulesSuffix+".lock"); err != nil {
 		return err
 	}
 	// A child could have put a link in the folder's place, to have us clean some other folder.
 	info, err := os.Lstat(dir)
-	there, made := err == nil && info.IsDir(), exists(f.index+readySuffix)
+	there, made := err == nil && info.IsDir(), disk.Exists(f.index+readySuffix)
 	if made && !there && name == agentFolder {
 		return fmt.Errorf("the agent's folder %s is gone; its snapshots are still in %s, and a new run can start over", dir, w.git.dir)
 	}
@@ -72,30 +72,7 @@ func (w *Workspace) use(ctx context.Context, name, dir string, do func(*folder) 
 }
 
 func (f *folder) discard() error {
-	return removeAll(f.index+readySuffix, f.index, f.index+modulesSuffix, f.dir)
-}
-
-func removeAll(paths ...string) error {
-	for _, path := range paths {
-		if os.RemoveAll(path) == nil {
-			continue
-		}
-		unlockFolders(path)
-		if err := os.RemoveAll(path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// unlockFolders undoes the read-only folders that tests and package managers leave.
-func unlockFolders(dir string) {
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(path, 0o755)
-		}
-		return nil
-	})
+	return disk.Remove(f.index+readySuffix, f.index, f.index+modulesSuffix, f.dir)
 }
 
 func (w *Workspace) makeFolder(ctx context.Context, f *folder) error {
@@ -170,7 +147,7 @@ func (w *Workspace) Checkout(ctx context.Context, slot string, id tree.ID) (stri
 	return dir, w.use(ctx, "slot-"+slot, dir, func(f *folder) error {
 		err := w.reset(ctx, f, id, rules)
 		if _, refused := errors.AsType[*gitError](err); refused {
-			unlockFolders(dir)
+			disk.Unlock(dir)
 			err = w.reset(ctx, f, id, rules)
 		}
 		return err

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/dualring/dualring/internal/disk"
 )
 
 var (
@@ -51,7 +53,7 @@ func linkBorrowed(from, to string, depth int) error {
 	}
 	for line := range strings.Lines(readIfThere(filepath.Join(from, "info", "alternates"))) {
 		line = strings.TrimSpace(line)
-		if lender := absoluteFrom(from, line); depth > 0 && line != "" && exists(lender) {
+		if lender := absoluteFrom(from, line); depth > 0 && line != "" && disk.Exists(lender) {
 			if err := linkBorrowed(lender, to, depth-1); err != nil {
 				return err
 			}
@@ -80,7 +82,7 @@ func linkFolder(from, to string) error {
 
 // linkTree links every file under from, if there is such a folder.
 func linkTree(from, to string) error {
-	if !exists(from) {
+	if !disk.Exists(from) {
 		return nil
 	}
 	return fs.WalkDir(os.DirFS(from), ".", func(name string, d fs.DirEntry, err error) error {
@@ -96,7 +98,7 @@ func linkTree(from, to string) error {
 
 // linkOrCopy is for files that are named by their content: one that is already there is left alone.
 func linkOrCopy(from, to string) error {
-	if err := os.Link(from, to); err == nil || exists(to) {
+	if err := os.Link(from, to); err == nil || disk.Exists(to) {
 		return nil
 	}
 	source, err := os.Open(from)
@@ -113,9 +115,4 @@ func linkOrCopy(from, to string) error {
 		return err
 	}
 	return target.CloseAtomicallyReplace()
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

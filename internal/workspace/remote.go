@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -44,7 +45,7 @@ type Head struct {
 }
 
 func (r *Remote) fetch(ctx context.Context, patterns ...string) error {
-	if !exists(filepath.Join(r.gitDir, "HEAD")) {
+	if !disk.Exists(filepath.Join(r.gitDir, "HEAD")) {
 		if err := errors.Join(os.MkdirAll(r.gitDir, 0o700), r.git.run(ctx, "init", "--quiet", "--bare")); err != nil {
 			return err
 		}
@@ -161,7 +162,7 @@ func (r *Remote) Push(ctx context.Context, upload Upload) error {
 
 func (r *Remote) commit(ctx context.Context, known Head, upload Upload) (string, error) {
 	files := r.in(upload.Dir)
-	present := slices.DeleteFunc(slices.Clone(upload.Names), func(name string) bool { return !exists(filepath.Join(upload.Dir, name)) })
+	present := slices.DeleteFunc(slices.Clone(upload.Names), func(name string) bool { return !disk.Exists(filepath.Join(upload.Dir, name)) })
 	// Names that start with a dot are files that are still being written.
 	if err := files.run(ctx, slices.Concat([]string{"add", "--all", "--force", "--"}, present, []string{":(exclude,glob)**/.*"})...); err != nil {
 		return "", err

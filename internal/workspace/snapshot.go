@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -49,7 +50,7 @@ func (w *Workspace) snapshot(ctx context.Context, f *folder, label string) (tree
 // keep gives a tree a ref. The tree's id ends the name, so that no ref is ever moved.
 func (w *Workspace) keep(under string, id tree.ID) error {
 	ref := w.inStore("refs", under, string(id))
-	if exists(ref) {
+	if disk.Exists(ref) {
 		return nil
 	}
 	return writeDurably(ref, string(id)+"\n")
@@ -155,8 +156,8 @@ func (w *Workspace) SnapshotCheckout(ctx context.Context) (tree.ID, error) {
 	g := userGit(root).withIndex(filepath.Join(scratch, "index")).withEnv("GIT_OBJECT_DIRECTORY="+w.inStore("objects")).
 		withConfig("core.splitIndex=false", "core.safecrlf=false", "lfs.storage="+w.inStore("lfs"))
 	s := staging{git: g, ofUser: true, rules: rulesFromRoot(".", alwaysIgnored)}
-	if inside, err := filepath.Rel(root, w.dir); err == nil && filepath.IsLocal(inside) {
-		s.rules = append(s.rules, literalRule(inside))
+	if rel, inside := disk.Inside(root, w.dir); inside {
+		s.rules = append(s.rules, literalRule(rel))
 	}
 	if _, err := w.stage(ctx, s); err != nil {
 		return "", fmt.Errorf("read the working tree: %w", err)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -112,7 +113,7 @@ func (w *Workspace) linkSubmodule(ctx context.Context, path string) (found bool,
 		return false, err
 	}
 	for _, root := range []string{w.manifest.RepoRoot, filepath.Dir(super.common)} {
-		if !exists(filepath.Join(root, path, ".git")) {
+		if !disk.Exists(filepath.Join(root, path, ".git")) {
 			continue
 		}
 		dirs, err := findGitDirs(ctx, filepath.Join(root, path))

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -120,7 +121,7 @@ func TestAnyChangeOfFilesAgreesWithGit(t *testing.T) {
 	last := w.turn("true")
 	rapid.Check(t, func(rt *rapid.T) {
 		want := drawFiles(rt, "files")
-		require.NoError(rt, removeAll(w.AgentDir()+"/a", w.AgentDir()+"/a.b", w.AgentDir()+"/a0", w.AgentDir()+"/b"))
+		require.NoError(rt, disk.Remove(w.AgentDir()+"/a", w.AgentDir()+"/a.b", w.AgentDir()+"/a0", w.AgentDir()+"/b"))
 		write(t, w.AgentDir(), want)
 		id, err := w.Snapshot(ctx, "drawn")
 		require.NoError(rt, err)

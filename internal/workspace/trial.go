@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -51,7 +52,7 @@ func Excerpt(ctx context.Context, source, commit, dir string, checkOut bool) err
 func initRepo(ctx context.Context, dir string) (git, error) {
 	g := storeGit(filepath.Join(dir, ".git")).withEnv("GIT_WORK_TREE="+dir).withConfig("core.excludesFile="+os.DevNull, "maintenance.auto=false")
 	g.dir = dir
-	if err := removeAll(dir); err != nil {
+	if err := disk.Remove(dir); err != nil {
 		return g, err
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -73,7 +74,7 @@ func (w *Workspace) FreshSlot(ctx context.Context, slot string) error {
 
 // SnapshotSlot is Snapshot for a slot in which an agent has worked.
 func (w *Workspace) SnapshotSlot(ctx context.Context, slot string) (id tree.ID, err error) {
-	if !exists(w.SlotDir(slot)) {
+	if !disk.Exists(w.SlotDir(slot)) {
 		return "", fmt.Errorf("the folder %s is gone", w.SlotDir(slot))
 	}
 	err = w.use(ctx, "slot-"+slot, w.SlotDir(slot), func(f *folder) error {
