@@ -141,7 +141,10 @@ func (c caller) attempt(ctx context.Context, spent *loop.Spent) (agent.Result, e
 	})
 	result, err := c.player.Call(turn, request)
 	*spent = loop.Spent{Usage: before.Usage.Plus(result.Usage), Worked: before.Worked + stopClock()}
+	answer := c.redactor.String(result.Answer)
 	switch {
+	case err == nil && result.Failure == nil && answer == result.Answer:
+		return result, nil // the agent has kept it just so
 	case err != nil && errors.Is(context.Cause(turn), errCapped):
 		result.Failure = capped.Failure
 	case err != nil:
@@ -149,7 +152,7 @@ func (c caller) attempt(ctx context.Context, spent *loop.Spent) (agent.Result, e
 	case result.Failure != nil && request.Sandbox != nil && result.Failure.Cure == "":
 		result.Failure.Cure = sandbox.Explain(result.Failure.Message, request.Sandbox)
 	}
-	result.Answer = c.redactor.String(result.Answer)
+	result.Answer = answer
 	// If this cannot be written the turn is still reported, as it has been paid for.
 	_ = record.WriteJSON(filepath.Join(request.Archive, resultFile), result)
 	return result, nil

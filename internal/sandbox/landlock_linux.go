@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"strings"
 	"errors"
 	"fmt"
 	"os"
@@ -107,9 +108,14 @@ type ruleset struct {
 }
 
 func (s ruleset) allow(rules []rule) error {
-	for _, r := range rules {
-		inner := slices.DeleteFunc(slices.Clone(rules), func(o rule) bool { return o.path == r.path || !covers(r.path, o.path) })
-		if err := s.allowAround(r, inner); err != nil {
+	from := func(path string) int {
+		i, _ := slices.BinarySearchFunc(rules, path, func(r rule, path string) int { return strings.Compare(r.path, path) })
+		return i
+	}
+	for i, r := range rules {
+		// The rules are sorted, so those inside a folder are together. '0' follows '/'.
+		dir := strings.TrimSuffix(r.path, "/")
+		if err := s.allowAround(r, rules[max(from(dir+"/"), i+1):from(dir+"0")]); err != nil {
 			return err
 		}
 	}
