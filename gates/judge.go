@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dualring/dualring/gates/integrity"
 	"github.com/dualring/dualring/gates/lang"
@@ -127,16 +128,17 @@ func (j *judgment) checkCode(ctx context.Context) error {
 	building, stop := context.WithCancel(ctx)
 	defer stop()
 	var build ledger
-	built := make(chan error, 1)
-	go func() { built <- j.site.runChecks(building, &build, ofTier(finding.TierBuild)) }()
+	var built sync.WaitGroup
+	var buildErr error
+	built.Go(func() { buildErr = j.site.runChecks(building, &build, ofTier(finding.TierBuild)) })
+	defer built.Wait()
 	if err := j.checksOf(finding.TierFast)(ctx); err != nil || j.book.blocked() {
 		stop()
-		_ = <-built // it was stopped, and counts for nothing
 		return err
 	}
-	err := <-built
+	built.Wait()
 	maps.Copy(j.book.entries, build.entries)
-	return err
+	return buildErr
 }
 
 // resetServices runs the user's commands on the base's files, so their failure is never the coder's.
