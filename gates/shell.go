@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,7 @@ type shell struct {
 	// log is the file that gets their output, or "".
 	log   string
 	limit time.Duration
+	env   []string
 }
 
 func (r *Runner) shell(label, gate string, limit time.Duration) shell {
@@ -37,7 +39,7 @@ func (s shell) Run(ctx context.Context, cmd lang.Command) (lang.Output, error) {
 		out.open = func() (io.WriteCloser, error) { return s.openLog(cmd) }
 	}
 	spec := proc.Spec{
-		Argv: cmd.Argv, Dir: cmd.Dir, Env: environ.With(s.runner.env, append([]string{"PWD=" + cmd.Dir}, cmd.Env...)...),
+		Argv: cmd.Argv, Dir: cmd.Dir, Env: environ.With(s.runner.env, slices.Concat([]string{"PWD=" + cmd.Dir}, s.env, cmd.Env)...),
 		Stdin: cmd.Stdin, Stdout: out, Stderr: out, Timeout: cmp.Or(cmd.Limit, s.limit),
 	}
 	if cmd.Stdout != nil {

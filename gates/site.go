@@ -38,6 +38,8 @@ type site struct {
 	// label starts the names of the logs. Without one nothing is logged.
 	label string
 	root  string
+	// env is set for its tools, on top of the runner's.
+	env []string
 	// beside keeps the answer of atBase.
 	beside struct {
 		once sync.Once
@@ -178,6 +180,7 @@ func (s *site) workdir() string {
 func (s *site) shell(gate string) shell {
 	// A language's own limit for a hung test, which names the test, must come first.
 	sh := s.runner.shell(s.label, gate, 3*s.limit(gate))
+	sh.env = s.env
 	if s.label == "" {
 		sh.log = ""
 	}

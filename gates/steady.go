@@ -129,4 +129,3 @@ func (b *batch) pardon(again *batch, old func(lang.Test) bool) {
 		}
 	}
 }
-

@@ -1,7 +1,9 @@
 package builtin_test
 
 import (
+	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"os"
@@ -20,6 +22,7 @@ import (
 	"github.com/dualring/dualring/gates/gatetest"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/sandbox"
 )
 
 func TestBaselineRefusesWhatNoCoderCouldCure(t *testing.T) {
@@ -362,4 +365,28 @@ func TestHooks(t *testing.T) {
 	found := r.CheckEdit(t.Context(), dir, "bad.go")
 	require.Len(t, found, 1)
 	assert.Equal(t, "bad.go:3", found[0].Place())
+}
+
+func TestHeldOutTestsStayOutOfTheSharedBuildCache(t *testing.T) {
+	t.Parallel()
+	started, secret, visible := time.Now().Add(-time.Second), rand.Text(), rand.Text()
+	logging := func(name, text string) string {
+		return fmt.Sprintf("func %s(t *testing.T) { t.Log(%q) }\n", name, text)
+	}
+	r := newRig(t, module(logging("TestVisible", visible)), goSettings, func(o *gates.Options) { o.Holdout = t.TempDir() })
+	gatetest.Write(t, r.opts.Holdout, gatetest.Files{"held_test.go": "package m\n\nimport \"testing\"\n\n" + logging("TestHeld"+secret, secret)})
+	report, text := r.judge(prose)
+	require.True(t, report.HeldOut && report.Tier == finding.TierGreen, text)
+
+	entries, err := filepath.Glob(filepath.Join(sandbox.GoCache(r.opts.Env), "*", "*-d"))
+	require.NoError(t, err)
+	sawVisible := false
+	for _, entry := range entries {
+		if info, err := os.Stat(entry); err == nil && info.ModTime().After(started) {
+			content, _ := os.ReadFile(entry)
+			assert.False(t, bytes.Contains(content, []byte(secret)), entry)
+			sawVisible = sawVisible || bytes.Contains(content, []byte(visible))
+		}
+	}
+	assert.True(t, sawVisible, "this is the cache that the gates use")
 }

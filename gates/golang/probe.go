@@ -15,6 +15,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/gocache"
 	"github.com/dualring/dualring/internal/proc"
 )
 
@@ -78,7 +79,7 @@ func (r testRun) prepareProbes(suites []*suite, scratch string) ([]*probe, []str
 		return nil, nil, err
 	}
 	err = errors.Join(os.WriteFile(wrapper, script.Bytes(), 0o600), os.WriteFile(overlayFile, encoded, 0o600))
-	return probes, []string{"-exec=sh " + flagQuote(wrapper), "-overlay=" + overlayFile}, err
+	return probes, []string{"-exec=sh " + gocache.Quote(wrapper), "-overlay=" + overlayFile}, err
 }
 
 func (r testRun) repeats(s *suite) []repeat {
@@ -109,14 +110,6 @@ func (r testRun) writeCase(script *bytes.Buffer, p *probe) {
 		again("", run, p.files+"."+strconv.Itoa(i))
 	}
 	script.WriteString("  ;;\n")
-}
-
-// flagQuote quotes for the go command, which knows both kinds of quote but no escapes.
-func flagQuote(word string) string {
-	if strings.Contains(word, "'") {
-		return `"` + word + `"`
-	}
-	return "'" + word + "'"
 }
 
 // canarySource fails through the package's assertion library, if it has one, to show that this still can.

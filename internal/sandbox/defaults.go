@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dualring/dualring/internal/disk"
+	"github.com/dualring/dualring/internal/environ"
 )
 
 func unavailable(why string) error {
@@ -118,6 +119,11 @@ type cache struct {
 	dirs, files []string
 }
 
+// GoCache is the build cache of a go command with this environment.
+func GoCache(env []string) string { return newUser(environ.Get(env, "HOME"), env).goCache() }
+
+func (u user) goCache() string { return u.dir("GOCACHE", u.cache, "go-build") }
+
 func (u user) caches() []cache {
 	gopath, _, _ := strings.Cut(u.dir("GOPATH", u.home, "go"), ":")
 	cargo := u.dir("CARGO_HOME", u.home, ".cargo")
@@ -127,7 +133,7 @@ func (u user) caches() []cache {
 		pnpm = u.dir("PNPM_HOME", u.home, "Library/pnpm")
 	}
 	return []cache{
-		{tools: "go", dirs: []string{u.dir("GOCACHE", u.cache, "go-build"), u.dir("GOMODCACHE", gopath, "pkg/mod"), filepath.Join(gopath, "pkg/sumdb")}},
+		{tools: "go", dirs: []string{u.goCache(), u.dir("GOMODCACHE", gopath, "pkg/mod"), filepath.Join(gopath, "pkg/sumdb")}},
 		{tools: "golangci-lint", dirs: []string{u.dir("GOLANGCI_LINT_CACHE", u.cache, "golangci-lint")}},
 		{tools: "staticcheck", dirs: []string{u.dir("STATICCHECK_CACHE", u.cache, "staticcheck")}},
 		{tools: "npm", dirs: append(under(npm, "_cacache", "_logs"), filepath.Join(u.cache, "node-gyp"))},

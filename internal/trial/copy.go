@@ -11,6 +11,7 @@ import (
 	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/environ"
 	"github.com/dualring/dualring/internal/eval"
+	"github.com/dualring/dualring/internal/gocache"
 	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/site"
@@ -25,6 +26,8 @@ type Copy struct {
 	ground *Ground
 	of     *eval.Case
 	slot   string
+	// env is set for the runner's own commands.
+	env []string
 }
 
 // Broken is the error of a fixture that is not as its suite says.
@@ -106,7 +109,7 @@ func (c *Copy) run(ctx context.Context, stdin string, argv ...string) (eval.Ran,
 	}
 	output, b := newLimited(maxOutput), c.ground.Board
 	result, err := c.ground.Proc.Run(ctx, proc.Spec{
-		Argv: argv, Dir: c.dir(), Env: secret.ForGates(room.Env, b.Settings.KeyNames()...), Sandbox: room.Sandbox,
+		Argv: argv, Dir: c.dir(), Env: environ.With(secret.ForGates(room.Env, b.Settings.KeyNames()...), c.env...), Sandbox: room.Sandbox,
 		Stdin: strings.NewReader(stdin), Stdout: output, Stderr: output, Timeout: b.Limits.Turn,
 	})
 	return eval.Ran{Exit: result.ExitCode, TimedOut: result.TimedOut, Output: c.Redactor.String(output.String())}, err
@@ -156,10 +159,19 @@ func (c *Copy) verify(ctx context.Context, id tree.ID) (eval.Ran, error) {
 	if err != nil {
 		return eval.Ran{}, err
 	}
-	if _, err := c.reset(ctx, id); err != nil {
+	room, err := c.room(true)
+	if err != nil {
 		return eval.Ran{}, err
 	}
-	return c.shell(ctx, c.of.Task.Verify, c.of.Task.Tests...)
+	// Later trials' agents must not find these tests compiled.
+	held := *c
+	if held.env, err = gocache.Private(filepath.Join(room.Temp, "held-out-cache"), room.Env); err != nil {
+		return eval.Ran{}, err
+	}
+	if _, err := held.reset(ctx, id); err != nil {
+		return eval.Ran{}, err
+	}
+	return held.shell(ctx, c.of.Task.Verify, c.of.Task.Tests...)
 }
 
 // heldOut gives the tests as whole files, so that they replace whatever an agent made of the same ones.
