@@ -34,7 +34,7 @@ import "testing"
 
 func TestAdd(t *testing.T) {
 	if Add(1, 2) != 3 {
-		t.Error("wrong sum")
+		t.Error("wrong sum", Version) // so that each turn's failure is a new one, and is tried again
 	}
 }
 `)

@@ -29,7 +29,7 @@ type language struct {
 	// prepare makes the user's checkout ready, and byHand exits with red if a test fails.
 	prepare, byHand string
 	red             int
-	// samples is how many turns of each colour are timed, after one that is not.
+	// samples is how many green turns are timed, after one that is not.
 	samples int
 }
 
@@ -81,7 +81,7 @@ func (l *lab) has(program string) bool {
 	return l.command("sh", "-c", `test -e "$0" || command -v "$0"`, program).Run() == nil
 }
 
-// turns times red turns and then green ones on a project of so many modules, and returns a green one's time.
+// turns times green turns and then two red ones on a project of so many modules, and returns a green one's time.
 func (g language) turns(l *lab, modules int) time.Duration {
 	must(os.RemoveAll(l.repo))
 	l.write("repo/dualring.yaml", "gates: {mutation: false}\n")
@@ -93,23 +93,26 @@ func (g language) turns(l *lab, modules int) time.Duration {
 	green, red := map[string]string{g.leaf: g.files(2, "+")[g.leaf]}, map[string]string{g.leaf: g.files(2, "-")[g.leaf]}
 
 	id, each := fmt.Sprint("m", modules), g.samples+1
-	l.script(script{Edits: red, Later: green, DoneAt: each + 1, Verdict: "rewrite"})
+	// A review follows each green turn.
+	firstRed := 2 * each
+	l.script(script{Edits: green, Later: red, DoneAt: firstRed + 1, Verdict: "rewrite"})
 	run := l.command(l.runArgs(id)...)
 	must(run.Start())
-	// A review follows each green turn.
-	calls := l.awaitCalls(id, 3*each)
+	calls := l.awaitCalls(id, firstRed+3)
 	l.do(0, l.binary, "cancel", id)
 	_ = run.Wait() // it says that it was cancelled
-	if calls[each].review || !calls[each+1].review {
-		panic("the " + g.name + " gates did not turn from red to green when the code did")
+	if !calls[firstRed-1].review || calls[firstRed+1].review {
+		panic("the " + g.name + " gates did not turn from green to red when the code did")
 	}
-	ours := gaps(calls[:3*each], false)
+	ours := gaps(calls[:firstRed+3], false)
 
 	l.byHand(1, green, 0, g.byHand) // it fills the tools' caches
-	what := fmt.Sprintf("turn's %s gates, %d modules, against the same tools in turn", g.name, modules)
-	l.against("a green "+what, median(ours[each+1:]), l.byHand(g.samples, green, 0, g.byHand), 0.5)
-	l.against("a red "+what, median(ours[1:each]), l.byHand(g.samples, red, g.red, g.byHand), 0.5)
-	return median(ours[each+1:])
+	greenTurn, redByHand := median(ours[1:each]), l.byHand(g.samples, red, g.red, g.byHand)
+	l.against(fmt.Sprintf("a green turn's %s gates, %d modules, against the same tools in turn", g.name, modules),
+		greenTurn, l.byHand(g.samples, green, 0, g.byHand), 0.5)
+	l.against("  a turn that breaks an old test", ours[each], redByHand, 0.5)
+	l.against("  the next, which fails in the same way", ours[each+1], redByHand, 0.5)
+	return greenTurn
 }
 
 // files is the project, whose first function in each module is right if sign is "+".

@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 const (
@@ -18,12 +18,12 @@ const (
 // capture keeps the end of a command's output, and logs it from the first byte on: a silent command costs no file.
 type capture struct {
 	mu     sync.Mutex
-	tail   lang.Tail
+	tail   proc.Tail
 	open   func() (io.WriteCloser, error)
 	log    io.WriteCloser
 	logged int
 	// overflow is the end of what did not fit the log.
-	overflow *lang.Tail
+	overflow *proc.Tail
 	err      error
 }
 
@@ -49,7 +49,7 @@ func (l logOnly) Write(p []byte) (int, error) {
 	default:
 		_, l.err = l.log.Write(p)
 		if l.logged += len(p); l.logged > logLimit {
-			l.overflow = &lang.Tail{Limit: 1 << 20}
+			l.overflow = &proc.Tail{Limit: 1 << 20}
 		}
 	}
 	return len(p), nil

@@ -8,14 +8,6 @@ import (
 	"github.com/dualring/dualring/gates/lang"
 )
 
-// hindsight is what earlier judgments tell of the suites of a lang.Narrower.
-type hindsight struct {
-	// failed are the suites that had a failure the last time that tests ran.
-	failed map[suiteID]bool
-	// independent says of a suite whether it needs no other to pass on the base.
-	independent map[suiteID]bool
-}
-
 func (s *site) narrower(src source) (lang.Narrower, bool) {
 	narrower, ok := src.project.language.(lang.Narrower)
 	return narrower, ok && narrower.Narrows(s.job(src.gate, src.project.dir))
@@ -181,17 +173,4 @@ func (j *judgment) tryOnBase(ctx context.Context, sources []source) error {
 		}
 	}
 	return nil
-}
-
-// noteFailures keeps for the next judgment the suites with a failure that is new, or that the task is to mend.
-func (j *judgment) noteFailures() {
-	if len(j.trial) == 0 {
-		return
-	}
-	clear(j.runner.hindsight.failed)
-	for _, test := range j.trial.with(lang.Failed) {
-		if j.base.roster.status(test) != lang.Failed || j.mustBeSteady(test) {
-			j.runner.hindsight.failed[suiteOf(test)] = true
-		}
-	}
 }

@@ -64,7 +64,7 @@ func New(opts Options, languages []lang.Language, checks ...lang.Check) *Runner 
 		opts.Env = secret.ForGates(os.Environ())
 	}
 	r := &Runner{opts: opts, tidyOnBase: map[string]bool{}, roles: languages, checks: checks, redactor: secret.New(opts.Env)}
-	r.hindsight = hindsight{map[suiteID]bool{}, map[suiteID]bool{}}
+	r.hindsight = newHindsight()
 	r.env = controlledEnv(opts, r.WorkspaceID())
 	return r
 }

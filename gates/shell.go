@@ -34,7 +34,7 @@ func (r *Runner) shell(label, gate string, limit time.Duration) shell {
 
 // Run implements lang.Shell.
 func (s shell) Run(ctx context.Context, cmd lang.Command) (lang.Output, error) {
-	out := &capture{tail: lang.Tail{Limit: tailSize}}
+	out := &capture{tail: proc.Tail{Limit: tailSize}}
 	if !cmd.Unlogged && s.log != "" {
 		out.open = func() (io.WriteCloser, error) { return s.openLog(cmd) }
 	}

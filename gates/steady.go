@@ -15,9 +15,12 @@ const maxAlone = 200
 func (s *site) steady(ctx context.Context, t trial, old func(lang.Test) bool) error {
 	for _, b := range t {
 		suspects := b.suspects(old)
+		if !slices.ContainsFunc(suspects, s.isNewFailure) {
+			continue
+		}
 		// A second chance is only worth its time if nothing else is failing.
 		chances := 1 + one(s.base != nil && len(t.with(lang.Failed)) == len(t.suspects(old)))
-		if _, splits := b.project.language.(lang.Splitter); splits && len(suspects) > 0 && len(suspects) <= maxAlone {
+		if _, splits := b.project.language.(lang.Splitter); splits && len(suspects) <= maxAlone {
 			settled, err := s.failAlike(ctx, b, suspects, chances)
 			if err != nil {
 				return err
@@ -33,6 +36,11 @@ func (s *site) steady(ctx context.Context, t trial, old func(lang.Test) bool) er
 		}
 	}
 	return nil
+}
+
+// isNewFailure is false for a test that had its chances on the last tree, and has now failed in the same way.
+func (s *site) isNewFailure(test lang.Test) bool {
+	return s.base == nil || !s.runner.hindsight.confirmed[failure(test).Fingerprint()]
 }
 
 // suspects are the old tests that failed, other than by hanging.

@@ -180,6 +180,28 @@ func TestBrokenOldTestIsTriedAgainWithoutItsNeighbours(t *testing.T) {
 	assert.Equal(t, "xx", r.read("runs"), "once on the base, and once on the tree")
 }
 
+func TestOldTestThatFailsAsOnTheLastTurnIsNotTriedAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, module(`func TestCounted(t *testing.T) {
+	log, _ := os.OpenFile(outside+"/runs", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	log.WriteString("x")
+	if One() != 1 {
+		t.Error(One())
+	}
+}
+`), goSettings)
+	r.baseline()
+	for _, turn := range []struct {
+		result string
+		runs   int
+	}{{"2", 3}, {"1 + 1", 1}, {"3", 3}} {
+		before := len(r.read("runs"))
+		report, text := r.judge(gatetest.Files{"m.go": "package m\n\nfunc One() int { return " + turn.result + " }\n"})
+		assert.Equal(t, finding.TierTests, report.Tier, text)
+		assert.Len(t, r.read("runs"), before+turn.runs, turn.result)
+	}
+}
+
 func TestOldTestThatPassesOnlyAloneIsNotFlaky(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, module("func TestOneAgain(t *testing.T) { TestOne(t) }\n"), goSettings)

@@ -27,7 +27,7 @@ func Job(t testing.TB, files Files) lang.Job {
 type plainShell struct{}
 
 func (plainShell) Run(ctx context.Context, cmd lang.Command) (lang.Output, error) {
-	tail := &lang.Tail{Limit: 64 << 10}
+	tail := &proc.Tail{Limit: 64 << 10}
 	spec := proc.Spec{
 		Argv: cmd.Argv, Dir: cmd.Dir, Env: append(append(os.Environ(), "PWD="+cmd.Dir), cmd.Env...),
 		Stdin: cmd.Stdin, Stdout: tail, Stderr: tail, Timeout: cmd.Limit,

@@ -15,6 +15,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 const affectedOnly = "Packages that the change cannot affect are as on the base, and were not checked again."
@@ -44,7 +45,7 @@ func (g *Go) build(ctx context.Context, job lang.Job) (lang.Outcome, error) {
 	if len(dirs) == 0 {
 		return outcome, nil
 	}
-	printed := &lang.Tail{Limit: maxDiagnostics}
+	printed := &proc.Tail{Limit: maxDiagnostics}
 	cmd := m.command(job, append([]string{"build", "-o", os.DevNull}, m.patterns(dirs)...)...)
 	cmd.Stderr = printed
 	out, err := finished(job.Run(ctx, cmd))
@@ -133,7 +134,7 @@ func (g *Go) vet(ctx context.Context, job lang.Job) (lang.Outcome, error) {
 		return outcome, nil
 	}
 	// Before Go 1.26 the reports come on standard error, between the compiler's complaints.
-	stdout, stderr := &lang.Tail{Limit: maxDiagnostics}, &lang.Tail{Limit: maxDiagnostics}
+	stdout, stderr := &proc.Tail{Limit: maxDiagnostics}, &proc.Tail{Limit: maxDiagnostics}
 	cmd := m.command(job, append([]string{"vet", "-json"}, m.patterns(dirs)...)...)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	out, err := finished(job.Run(ctx, cmd))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // event is a line of `go test -json`.
@@ -42,7 +43,7 @@ type testLog struct {
 // clipped keeps the start and the end of a text, and the start of any crash report in between.
 type clipped struct {
 	head, crash []byte
-	tail        lang.Tail
+	tail        proc.Tail
 }
 
 const (

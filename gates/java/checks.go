@@ -14,6 +14,7 @@ import (
 	"github.com/dualring/dualring/gates/sarif"
 	"github.com/dualring/dualring/gates/tool"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 var (
@@ -145,7 +146,7 @@ func checkstyleByProgram(ctx context.Context, job lang.Job) (lang.Outcome, error
 	}
 	const perCommandLine = 2000
 	for files := range slices.Chunk(targets, perCommandLine) {
-		report := &lang.Tail{Limit: lang.MaxFile}
+		report := &proc.Tail{Limit: lang.MaxFile}
 		cmd := checkstyle.Command(job, append([]string{"-c", settings, "-p", properties.Name(), "-f", "xml"}, files...)...)
 		cmd.Stdout, cmd.Env = report, quickStart(job, "JAVA_TOOL_OPTIONS")
 		out, err := job.Run(ctx, cmd) // its exit code is the number of errors

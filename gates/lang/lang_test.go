@@ -9,6 +9,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 func TestNamesFromBlueprints(t *testing.T) {
@@ -62,7 +63,7 @@ func TestWritersDoNotDependOnHowOutputIsCut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		chunks := rapid.SliceOf(rapid.StringMatching(`[ab\n]{0,12}`)).Draw(t, "chunks")
 		var lines []string
-		tail, writer := lang.Tail{Limit: 5}, lang.LineWriter{Line: func(line []byte) { lines = append(lines, string(line)) }}
+		tail, writer := proc.Tail{Limit: 5}, lang.LineWriter{Line: func(line []byte) { lines = append(lines, string(line)) }}
 		for _, chunk := range chunks {
 			_, _ = tail.Write([]byte(chunk))
 			_, _ = writer.Write([]byte(chunk))

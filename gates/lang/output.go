@@ -5,12 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/dualring/dualring/internal/proc"
 )
-
-// Tail is a writer that keeps the last Limit bytes.
-type Tail = proc.Tail
 
 // maxLine is where LineWriter cuts a line.
 const maxLine = 1 << 20

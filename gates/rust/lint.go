@@ -12,6 +12,7 @@ import (
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/tool"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // message is a line of Cargo's --message-format=json.
@@ -130,7 +131,7 @@ func audit(ctx context.Context, job lang.Job) ([]finding.Finding, error) {
 	if tool.Nearest(job.Diff.To, job.Project, ".cargo/audit.toml") == "" {
 		cmd.Argv = append(cmd.Argv, "--db", job.Scratch+"/advisory-db") // its usual place is not writable in the sandbox
 	}
-	stderr := &lang.Tail{Limit: 4 << 10}
+	stderr := &proc.Tail{Limit: 4 << 10}
 	cmd.Stderr = stderr
 	printed, err := tool.Run(ctx, job, cmd, 1)
 	var report struct {

@@ -14,6 +14,7 @@ import (
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/tool"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // Test implements lang.Language.
@@ -23,7 +24,7 @@ func (r Rust) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (la
 	}
 	cmd := command(job, "test", "--workspace", "--no-fail-fast", "--message-format=json")
 	cmd.Argv, cmd.Limit = append(cmd.Argv, only(opts.Suites)...), opts.Limit
-	t := transcript{declared: tool.Declarations{Tree: job.Diff.To, Pattern: function}, job: job, targets: map[string]target{}, tail: lang.Tail{Limit: 16 << 10}}
+	t := transcript{declared: tool.Declarations{Tree: job.Diff.To, Pattern: function}, job: job, targets: map[string]target{}, tail: proc.Tail{Limit: 16 << 10}}
 	out, err := tool.Lines(ctx, job, cmd, t.read)
 	if err != nil {
 		return lang.TestRun{}, err
@@ -85,7 +86,7 @@ type transcript struct {
 	tests         []lang.Test
 	binary        *binary
 	ran, cutShort bool
-	tail          lang.Tail
+	tail          proc.Tail
 }
 
 // binary is one test executable, or one crate's documentation tests.
@@ -96,8 +97,8 @@ type binary struct {
 	names   []string
 	results map[string]string
 	// output is what each failed test printed, and quoting the one being read.
-	output  map[string]*lang.Tail
-	quoting *lang.Tail
+	output  map[string]*proc.Tail
+	quoting *proc.Tail
 	// started and finished are libtest's first and last lines. A custom harness has neither.
 	started, listingFailures, finished, failed bool
 }
@@ -133,7 +134,7 @@ func (t *transcript) read(line string) {
 	// A test may run cargo itself, and print such a line of another crate.
 	if known, ok := t.targets[filepath.Base(match[1]+strings.ReplaceAll(match[2], "-", "_"))]; ok {
 		t.endBinary()
-		t.ran, t.binary = true, &binary{target: known, docs: match[2] != "", results: map[string]string{}, output: map[string]*lang.Tail{}}
+		t.ran, t.binary = true, &binary{target: known, docs: match[2] != "", results: map[string]string{}, output: map[string]*proc.Tail{}}
 	}
 }
 
@@ -153,7 +154,7 @@ func (b *binary) read(line string) {
 			b.names, b.results[name] = append(b.names, name), match[2]
 		}
 	case outputLine.MatchString(line):
-		b.quoting = &lang.Tail{Limit: 8 << 10}
+		b.quoting = &proc.Tail{Limit: 8 << 10}
 		b.output[bareName(outputLine.FindStringSubmatch(line)[1])] = b.quoting
 	case b.quoting != nil:
 		if !strings.HasPrefix(line, "note: run with `RUST_BACKTRACE") {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // NoCanary is the coverage note of a language whose runner is taken at its word.
@@ -16,7 +17,7 @@ const NoCanary = "No canary was run, and new tests were not repeated: the runner
 
 // Lines runs a command, and hands over both of its streams line by line, in the order that they were written.
 func Lines(ctx context.Context, job lang.Job, cmd lang.Command, each func(line string)) (lang.Output, error) {
-	tail := &lang.Tail{Limit: 64 << 10}
+	tail := &proc.Tail{Limit: 64 << 10}
 	lines := &lang.LineWriter{Line: func(line []byte) { each(lang.Plain(string(line))) }}
 	cmd.Argv, cmd.Stdout = append([]string{"/bin/sh", "-c", `exec "$@" 2>&1`, "sh"}, cmd.Argv...), io.MultiWriter(lines, tail)
 	out, err := job.Run(ctx, cmd)

@@ -76,7 +76,7 @@ func (p Program) Output(ctx context.Context, job lang.Job, args ...string) ([]by
 
 // Run returns a command's standard output. An exit code that is neither 0 nor listed is a *lang.Unavailable.
 func Run(ctx context.Context, job lang.Job, cmd lang.Command, okCodes ...int) ([]byte, error) {
-	stdout := &lang.Tail{Limit: lang.MaxFile}
+	stdout := &proc.Tail{Limit: lang.MaxFile}
 	cmd.Stdout = stdout
 	out, err := job.Run(ctx, cmd)
 	if err == nil && (out.TimedOut || out.ExitCode != 0 && !slices.Contains(okCodes, out.ExitCode)) {

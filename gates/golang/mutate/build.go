@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // binaries holds a test binary for each of some packages' folders.
@@ -84,7 +85,7 @@ func (r *run) build(ctx context.Context, sources map[string]string, dirs []strin
 		for f := range r.byFile { // -e lists every error, and so every mutant to drop
 			args = append(args, "-gcflags="+r.ImportPath(path.Dir(f.path))+"=-e")
 		}
-		complaints := &lang.Tail{Limit: 4 << 20}
+		complaints := &proc.Tail{Limit: 4 << 20}
 		out, err := r.Job.Run(ctx, lang.Command{Argv: args, Dir: r.Job.Abs(dir), Env: r.Env, Stderr: complaints, Unlogged: true})
 		if err != nil || out.ExitCode != 0 {
 			return nil, complaints.String(), cmp.Or(err, ctx.Err(), os.RemoveAll(folder))
