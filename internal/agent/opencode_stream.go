@@ -36,6 +36,8 @@ type opencodeEvent struct {
 	Attempt int
 	// Next is when the retry is due, in Unix milliseconds.
 	Next int64
+	// Steps is how many had finished before the retry.
+	Steps int
 }
 
 // maxOverflows ends a turn that overflows again after each compaction, which opencode would repeat for ever.
@@ -47,6 +49,9 @@ type opencodeParser struct {
 	// answered is set while the last step is one that ended with an answer.
 	answered  bool
 	overflows int
+	steps     int
+	// owed is a retry that ended the turn, and overtook steps whose usage is still to be counted.
+	owed *opencodeEvent
 }
 
 func parseOpencode(t *transcript) parser {
@@ -70,6 +75,9 @@ func (p *opencodeParser) handle(e opencodeEvent) {
 	if p.overflows > maxOverflows {
 		return
 	}
+	if p.owed != nil && e.Type != "step_finish" {
+		return
+	}
 	switch part := e.Part; e.Type {
 	case "step_start":
 		p.answered = false
@@ -87,7 +95,9 @@ func (p *opencodeParser) handle(e opencodeEvent) {
 		p.emit(toolCall(part.CallID, part.Tool, state.Input))
 		p.emit(Event{Kind: ToolResult, ID: part.CallID, Text: state.Output + state.Error, Failed: state.Status == "error" || state.Metadata.Exit != 0})
 	case "step_finish":
-		p.step(e)
+		if p.step(e); p.owed != nil {
+			p.retry(*p.owed)
+		}
 	case "retry":
 		p.retry(e)
 	case "error":
@@ -107,6 +117,7 @@ func (p *opencodeParser) handle(e opencodeEvent) {
 }
 
 func (p *opencodeParser) step(e opencodeEvent) {
+	p.steps++
 	tokens := e.Part.Tokens
 	usage := spend.Usage{InputTokens: tokens.Input + tokens.Cache.Write, OutputTokens: tokens.Output + tokens.Reasoning, CacheReadTokens: tokens.Cache.Read}
 	// It reports zero for a model whose prices it does not know.
@@ -134,6 +145,8 @@ func (p *opencodeParser) retry(e opencodeEvent) {
 	}
 	p.answered, p.patience = false, 0
 	if failure.Class == spend.Fatal || e.Attempt > retries || due.After(p.now().Add(longestRetry)) {
-		p.abandon(failure)
+		if p.abandon(failure); p.steps < e.Steps {
+			p.owed, p.patience = &e, lingerLimit
+		}
 	}
 }

@@ -16,10 +16,17 @@ export const Dualring = async ({ directory }) => {
     }
   }
   await ask("SessionStart")
+  // A retry can be printed before the steps that led to it, so it says how many there were.
+  const steps = new Map()
   return {
     event: async ({ event }) => {
-      const status = event.properties?.status
-      if (event.type === "session.status" && status?.type === "retry") console.log(JSON.stringify(status))
+      const { status, part, sessionID } = event.properties ?? {}
+      if (event.type === "message.part.updated" && part?.type === "step-finish") {
+        steps.set(part.sessionID, (steps.get(part.sessionID) ?? 0) + 1)
+      }
+      if (event.type === "session.status" && status?.type === "retry") {
+        console.log(JSON.stringify({ ...status, steps: steps.get(sessionID) ?? 0 }))
+      }
     },
     "shell.env": async (_, output) => {
       Object.assign(output.env, shellEnv)
