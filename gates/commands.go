@@ -2,6 +2,7 @@ package gates
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/dualring/dualring/gates/junit"
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/sarif"
+	"github.com/dualring/dualring/internal/environ"
 	"github.com/dualring/dualring/internal/finding"
 )
 
@@ -57,6 +60,13 @@ func (s *site) runCommands(ctx context.Context, book *ledger) error {
 	return nil
 }
 
+// uncachedGoTests is a variable that keeps `go test` from repeating another tree's pass, as it would where only
+// what a test's child processes read has changed. GODEBUG is in the key of that cache, and Go ignores settings that
+// it does not know. GOFLAGS would silence the user's go env file.
+func uncachedGoTests(env []string) string {
+	return "GODEBUG=" + strings.TrimPrefix(environ.Get(env, "GODEBUG")+",dualring="+rand.Text(), ",")
+}
+
 func (s *site) runCommand(ctx context.Context, command Command) (commandRun, error) {
 	if command.Exclusive {
 		unlock, err := lock(ctx, filepath.Join(s.runner.opts.CacheDir, "locks", "exclusive"))
@@ -73,7 +83,7 @@ func (s *site) runCommand(ctx context.Context, command Command) (commandRun, err
 	}
 	sh := s.shell(command.Name)
 	sh.limit = s.limit(command.Name)
-	out, err := sh.script(ctx, s.workdir(), command.Run, s.activated()...)
+	out, err := sh.script(ctx, s.workdir(), command.Run, append(s.activated(), uncachedGoTests(s.runner.env))...)
 	if err != nil {
 		return commandRun{}, fmt.Errorf("gate %s: %w", command.Name, err)
 	}

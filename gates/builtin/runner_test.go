@@ -412,3 +412,23 @@ func TestHeldOutTestsStayOutOfTheSharedBuildCache(t *testing.T) {
 	}
 	assert.True(t, sawVisible, "this is the cache that the gates use")
 }
+
+// The go command cannot know what a test's own child processes read.
+func TestACommandGateTakesNoResultFromGosTestCache(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gatetest.Files{"go.mod": goMod, "answer": "right\n", "m_test.go": `package m
+
+import (
+	"os/exec"
+	"testing"
+)
+
+func TestAnswer(t *testing.T) {
+	if err := exec.Command("/bin/sh", "-c", "grep right answer").Run(); err != nil {
+		t.Fatal("the answer is wrong")
+	}
+}
+`}, commands("go test ./..."))
+	_, text := r.judge(gatetest.Files{"answer": "wrong\n"})
+	assert.Contains(t, text, "the answer is wrong")
+}
