@@ -88,8 +88,11 @@ func (b *bytecode) lay(p project) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, c := range b.projects[p.Project] {
+		if !p.Diff.To.Has(c.source) || p.sum(c.source) != c.sum {
+			continue
+		}
 		// Another project's tests may be importing it, and must not find half a file.
-		if p.sum(c.source) == c.sum && root.MkdirAll(path.Dir(c.file), 0o755) == nil && root.WriteFile(c.file+".new", c.content, 0o644) == nil {
+		if root.MkdirAll(path.Dir(c.file), 0o755) == nil && root.WriteFile(c.file+".new", c.content, 0o644) == nil {
 			_ = root.Rename(c.file+".new", c.file)
 		}
 	}

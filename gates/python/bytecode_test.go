@@ -33,3 +33,15 @@ func TestOnlyTheBaseMakesBytecode(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, written)
 }
+
+// Python would import a folder that holds only bytecode as an empty package.
+func TestBytecodeKeepsNoDeletedPackageAlive(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "pytest")
+	run := gatetest.NewRun(t, newRunner, gatetest.Files{
+		".gitignore": "__pycache__/\n", "pytest.ini": "", "old/__init__.py": "", "calc.py": "import old\none = 1\n",
+		"test_calc.py": "import calc\ndef test_one():\n    assert calc.one == 1\n",
+	})
+	require.Contains(t, run.Judge(gatetest.Files{"calc.py": "import old\none = 2 - 1\n"}), gatetest.Green)
+	require.Contains(t, run.Judge(nil, "old/__init__.py"), "No module named 'old'")
+}

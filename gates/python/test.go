@@ -69,6 +69,8 @@ func (py *Python) Test(ctx context.Context, job lang.Job, opts lang.TestOptions)
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 	p.dropBytecode()
+	// What is left would keep the folder of a package that a later tree deletes, and Python would import that.
+	defer p.dropBytecode()
 	py.bytecode.lay(p)
 	report := script.NewReport(job)
 	origin, _ := filepath.EvalSymlinks(job.Origin)
@@ -88,7 +90,6 @@ func (py *Python) Test(ctx context.Context, job lang.Job, opts lang.TestOptions)
 	}
 	if todo.Compile {
 		py.bytecode.keep(p, sources)
-		p.dropBytecode()
 	}
 	if picked := report.Picked(opts.Repeat); len(picked) > 0 {
 		again := script.NewReport(job)
