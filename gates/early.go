@@ -27,18 +27,19 @@ func (j *judgment) testEarly(ctx context.Context) (red bool, err error) {
 	if red, err = j.provesRed(ctx, t); err != nil {
 		return false, err
 	}
-	if !red {
-		if err := j.site.enter(ctx); err != nil {
-			return false, err
-		}
-		return false, j.resetServices(ctx)
-	}
-	j.trial = t
 	pending := j.site.sources()
 	for i := range pending {
 		pending[i].suites = []string{""}
 	}
-	return j.takeInventory(&j.book, pending), nil
+	j.trial = t
+	if red && j.takeInventory(&ledger{}, pending) {
+		return j.takeInventory(&j.book, pending), nil
+	}
+	j.trial = nil
+	if err := j.site.enter(ctx); err != nil {
+		return false, err
+	}
+	return false, j.resetServices(ctx)
 }
 
 // likelyToFail picks the suites for an early run: those near the change with those that failed last time, or else

@@ -47,3 +47,18 @@ func TestAnEarlyRunCanFailATreeButNotPassIt(t *testing.T) {
 	require.Contains(t, judge(gatetest.Files{"b.py": "def two():\n    return 0\n"}), "blocker test-failed: test_b.py:3")
 	require.Contains(t, judge(gatetest.Files{"b.py": "def two():\n    return 1 + 1\n"}), gatetest.Green)
 }
+
+func TestAnEarlyRunThatBlocksNothingLeavesNoTrace(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "pytest")
+	const failing = "import pytest\n@pytest.mark.parametrize('n', [1])\ndef test_old(n):\n    open('trace', 'w').close()\n    assert n == 0\n"
+	files := slowProject()
+	files["test_old.py"] = failing
+	files["a/test_0.py"] = "import os\ndef test_fresh():\n    assert not os.path.exists('trace')\n"
+	run := gatetest.NewRun(t, newRunner, files)
+	run.Judge(gatetest.Files{"quick": "", "c.py": "def three():\n    return 4\n"})
+	// It fails as it did on the base, in its new place.
+	said := run.Judge(gatetest.Files{"quick": "", "moved/test_old.py": failing}, "test_old.py")
+	require.Contains(t, said, gatetest.Green)
+	require.NotContains(t, said, partly)
+}
