@@ -20,7 +20,9 @@ var (
 		".ts": api.LoaderTS, ".mts": api.LoaderTS, ".cts": api.LoaderTS, ".tsx": api.LoaderTSX,
 	}
 	// notCode matches declarations, and files that are not meant to parse as they are.
-	notCode = regexp.MustCompile(`\.d\.([\w-]+\.)?[cm]?ts$|(^|/)(templates?|fixtures?)/`)
+	notCode = regexp.MustCompile(`\.d\.([\w-]+\.)?[cm]?ts$|(^|/)[\w-]*(templates?|fixtures?)_*/`)
+	// lookalike matches templates, and the translations and videos whose names also end in .ts.
+	lookalike = regexp.MustCompile(`<%.*%>|\{%.*%\}|\A(---\r?\n|<\?xml)|\x00`)
 	// dialects have syntax that only their own compilers know.
 	dialects = script.Choice{Files: []string{".flowconfig"}, Mention: regexp.MustCompile(`"@babel/(preset-flow|plugin-[\w-]*(flow|proposal|syntax))`)}
 )
@@ -42,10 +44,13 @@ func (js *JavaScript) checkSyntax(ctx context.Context, job lang.Job) (lang.Outco
 			continue
 		}
 		usesDialect, _ := dialects.In(job)
+		formerly := job.Diff.Formerly(ctx, file)
 		switch {
+		case !job.Diff.From.Has(formerly) && lookalike.MatchString(text):
+			outcome.Coverage = append(outcome.Coverage, file+" does not parse, but looks like a template or data.")
 		case loaders[path.Ext(file)] == api.LoaderJSX && (usesDialect || strings.Contains(text, "@flow")):
 			outcome.Coverage = append(outcome.Coverage, file+" does not parse as standard JavaScript, but may with Flow or Babel's plug-ins.")
-		case syntaxError(file, script.Text(job.Diff.From, job.Diff.Formerly(ctx, file))) != nil:
+		case syntaxError(file, script.Text(job.Diff.From, formerly)) != nil:
 			outcome.Coverage = append(outcome.Coverage, file+" did not parse on the base either.")
 		default:
 			outcome.Findings = append(outcome.Findings, tool.CompileError(file, fault.Location.Line, fault.Text))
