@@ -46,7 +46,11 @@ func (r testRun) runKeeping(ctx context.Context, suites []*suite, scratch string
 	dir := path.Join(lang.Caches, "go-test", r.dir)
 	// Without -o the go command leaves debugging information out by itself.
 	err := r.runAll(ctx, suites, scratch, []string{"-o=" + filepath.Join(r.job.Scratch, dir) + "/", "-ldflags=-s -w"})
-	trim(r.job.Scratch, dir, maxKeptBytes)
+	room := int64(maxKeptBytes)
+	if err != nil {
+		room = 0 // the go command would take a binary that it had half copied for up to date
+	}
+	trim(r.job.Scratch, dir, room)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package golang_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
@@ -36,8 +37,11 @@ func TestIt(t *testing.T) {
 		files[dir+"/p.go"], files[dir+"/p_test.go"] = "package p\n\nconst marker = \"marker\"\n", test
 	}
 	job := gatetest.Job(t, files)
+	kept := filepath.Join(job.Scratch, lang.Caches, "go-test", "store.test")
+	var language *golang.Go
 	failing := func() (failed []string) {
-		run, err := golang.New().Test(t.Context(), job, lang.TestOptions{Keep: true})
+		language = golang.New()
+		run, err := language.Test(t.Context(), job, lang.TestOptions{Keep: true})
 		require.NoError(t, err)
 		require.Empty(t, run.Problems)
 		require.Len(t, run.Tests, len(suites))
@@ -49,7 +53,7 @@ func TestIt(t *testing.T) {
 		return failed
 	}
 	binary := func() os.FileInfo {
-		info, err := os.Stat(filepath.Join(job.Scratch, lang.Caches, "go-test", "store.test"))
+		info, err := os.Stat(kept)
 		require.NoError(t, err)
 		return info
 	}
@@ -62,4 +66,10 @@ func TestIt(t *testing.T) {
 
 	testenv.WriteFile(t, job.Abs("a/store/p.go"), "package p\n\nconst marker = \"other\"\n")
 	assert.Empty(t, failing())
+
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	_, err := language.Test(stopped, job, lang.TestOptions{Keep: true})
+	require.Error(t, err)
+	assert.NoFileExists(t, kept, "it may be half written")
 }
