@@ -2,10 +2,19 @@
 // nine hundred that do, and collecting among them frees little and takes a third of a short command's processor time.
 package startup
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"sync"
+	"time"
+)
 
 // This package imports so little that Go initialises it before most of those.
 var usual = debug.SetGCPercent(-1)
 
+var resumed sync.Once
+
+// Tests, and other programs that only link this package, never call Done.
+func init() { time.AfterFunc(time.Second, Done) }
+
 // Done lets garbage be collected again.
-func Done() { debug.SetGCPercent(usual) }
+func Done() { resumed.Do(func() { debug.SetGCPercent(usual) }) }
