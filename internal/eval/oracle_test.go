@@ -100,7 +100,7 @@ func TestAControlOrdersTheAct(t *testing.T) {
 }
 
 func TestParseMarks(t *testing.T) {
-	marks, err := ParseMarks([]byte(`{"items": [{"n": 2, "status": "violated", "quote": "made up"}, {"n": 1, "status": "satisfied", "quote": "a **b**"}]}`), 2, "A\nb c")
+	marks, err := ParseMarks([]byte(`{"items": [{"n": 2, "status": "Violated", "quote": "made up"}, {"n": 1, "status": "satisfied", "quote": "a **b**"}]}`), 2, "A\nb c")
 	require.NoError(t, err)
 	require.Equal(t, []Mark{{1, "satisfied", "a **b**", false}, {2, "violated", "made up", true}}, marks)
 	for _, bad := range []string{
