@@ -66,7 +66,7 @@ func showBlueprint(w io.Writer, name string, b *blueprint.Blueprint) {
 	}
 }
 
-// givenBlueprint is a valid blueprint from a person.
+// givenBlueprint is a valid blueprint as a person wrote it, with any secrets still in it.
 type givenBlueprint struct {
 	path   string
 	text   string
@@ -92,17 +92,13 @@ func readBlueprint(path string) (*givenBlueprint, error) {
 	return parseBlueprint(path, saved)
 }
 
-// parseBlueprint redacts first, as the title becomes the run's task and id.
 func parseBlueprint(path string, saved []byte) (*givenBlueprint, error) {
-	text, err := markdown.Decode(saved)
-	given := &givenBlueprint{path: path, text: redact(text)}
-	if err == nil {
-		given.parsed, err = blueprint.Parse([]byte(given.text))
-	}
+	parsed, err := blueprint.Parse(saved)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid blueprint:\n%w", path, err)
 	}
-	return given, nil
+	text, err := markdown.Decode(saved)
+	return &givenBlueprint{path: path, text: text, parsed: parsed}, err
 }
 
 const maxDesign = 50 << 20
@@ -129,7 +125,7 @@ func (g *givenBlueprint) findDesign(root string) error {
 }
 
 func (g *givenBlueprint) store(run *record.Run) (hash string, err error) {
-	if hash, err = run.SaveBlueprint(g.text); err != nil || g.design == nil {
+	if hash, err = run.SaveBlueprint(redactorOf(run).String(g.text)); err != nil || g.design == nil {
 		return hash, err
 	}
 	return hash, record.WriteFile(run.DesignPath(hash), g.design)

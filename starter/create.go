@@ -19,6 +19,7 @@ import (
 	"github.com/dualring/dualring/internal/forge"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/workspace"
 )
 
@@ -29,6 +30,8 @@ type draft struct {
 	repo  *workspace.Repo
 	given *givenBlueprint
 	cast  cast.Cast
+	// redactor is for what the person wrote.
+	redactor *secret.Redactor
 	// tasks is set for a plan that was given.
 	tasks *givenPlan
 }

@@ -68,7 +68,7 @@ func (a *app) order(ctx context.Context, o runOptions) (order record.Order, err 
 		Task: d.spec.Task, Holdout: o.holdout, Quick: o.quick, Caps: o.caps.Caps, Demand: o.demand,
 	}
 	if d.given != nil {
-		order.Blueprint = d.given.text
+		order.Blueprint = d.redactor.String(d.given.text)
 	}
 	order.Cluster, err = cluster.Outside()
 	return order, err

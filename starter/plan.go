@@ -10,22 +10,29 @@ import (
 	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/secret"
 )
 
 // givenPlan is a valid plan from a person.
 type givenPlan struct {
+	// document is the plan as it is stored, without secrets.
 	document *plan.Document
 	// blueprints has an entry for each task, which is nil where the planner is to write one.
 	blueprints []*givenBlueprint
 }
 
-func readPlan(path, text string) (*givenPlan, error) {
-	document, err := plan.Parse([]byte(text))
+func readPlan(path, text string, redactor *secret.Redactor) (*givenPlan, error) {
+	written, err := plan.Parse([]byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a valid plan:\n%w", path, err)
 	}
-	given := &givenPlan{document, make([]*givenBlueprint, len(document.Tasks))}
-	for i, task := range document.Tasks {
+	stored, err := plan.Parse([]byte(redactor.String(text)))
+	if err != nil || len(stored.Tasks) != len(written.Tasks) {
+		return nil, fmt.Errorf("%s is another plan once secrets are redacted from it: take them out of its headings and dependencies", path)
+	}
+	given := &givenPlan{stored, make([]*givenBlueprint, len(written.Tasks))}
+	// Paths count as they were written: a password such as "postgres" may well be part of one.
+	for i, task := range written.Tasks {
 		if task.Blueprint == "" {
 			continue
 		}

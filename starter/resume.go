@@ -125,7 +125,7 @@ func (o resumeOptions) decision(run *record.Run, checkpoint *record.Checkpoint) 
 	state := &checkpoint.State
 	decision = loop.Decision{
 		Task: o.task, Skip: o.skip, Continue: state.AtRest(), Rule: loop.Rule(strings.ToLower(o.rule)),
-		Note: redact(strings.TrimSpace(o.note)),
+		Note: redactorOf(run).String(strings.TrimSpace(o.note)),
 	}
 	if decision.Rule != "" && decision.Rule != loop.Uphold && decision.Rule != loop.Dismiss {
 		return decision, fmt.Errorf("--rule is %q, and must be uphold or dismiss", o.rule)

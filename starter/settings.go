@@ -12,7 +12,6 @@ import (
 
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/sandbox"
-	"github.com/dualring/dualring/internal/secret"
 	"github.com/dualring/dualring/internal/workspace"
 )
 
@@ -100,6 +99,3 @@ func checkHoldout(ctx context.Context, repo *workspace.Repo, commit, dir string)
 	}
 	return filepath.Abs(dir)
 }
-
-// redact takes this shell's secrets out of text that is about to be stored or shown.
-func redact(text string) string { return secret.New(os.Environ()).String(text) }

@@ -4,16 +4,23 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/dualring/dualring/config"
+	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/forge"
 	"github.com/dualring/dualring/internal/markdown"
 	"github.com/dualring/dualring/internal/prompt"
+	"github.com/dualring/dualring/internal/site"
 )
 
 func (d *draft) readTask(ctx context.Context) (err error) {
+	// Only a person's own settings name keys. A fault in them is reported when all layers are loaded.
+	settings, _ := config.Load(config.Layers{Explicit: d.config})
+	d.redactor = site.Redactor(settings, os.Environ())
 	if task := strings.TrimSpace(d.task); forge.IsIssue(task) {
 		d.spec.Issue = task
 		if d.task, err = forge.Issue(ctx, task); err != nil {
@@ -30,18 +37,21 @@ func (d *draft) readTask(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("the task cannot be used: %w", err)
 	}
-	text = redact(text)
-	d.spec.Task = strings.TrimSpace(text)
+	d.spec.Task = strings.TrimSpace(d.redactor.String(text))
 	switch {
 	case d.plan != "":
-		d.tasks, err = readPlan(d.plan, text)
+		d.tasks, err = readPlan(d.plan, text, d.redactor)
 		return err
 	case d.blueprint != "":
 		if d.given, err = readBlueprint(d.blueprint); err != nil {
 			return err
 		}
+		stored, err := blueprint.Parse([]byte(d.redactor.String(d.given.text)))
+		if err != nil {
+			return fmt.Errorf("%s is not a valid blueprint once secrets are redacted from it:\n%w", d.blueprint, err)
+		}
 		name, _, _ := strings.Cut(filepath.Base(d.blueprint), ".")
-		d.spec.Task = cmp.Or(d.spec.Task, d.given.parsed.Subject(), name)
+		d.spec.Task = cmp.Or(d.spec.Task, stored.Subject(), name)
 	case d.spec.Task == "":
 		return fmt.Errorf("%s is empty: write the task in it", d.taskFile)
 	case d.quick:

@@ -1,0 +1,17 @@
+package starter
+
+import (
+	"os"
+
+	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/secret"
+	"github.com/dualring/dualring/internal/site"
+)
+
+// redact takes this shell's secrets out of text that is about to be shown.
+func redact(text string) string { return secret.New(os.Environ()).String(text) }
+
+// redactorOf also knows the keys that the run's settings name.
+func redactorOf(run *record.Run) *secret.Redactor {
+	return site.Redactor(run.Spec.Settings, os.Environ())
+}
