@@ -60,9 +60,9 @@ func (a *app) gather(ctx context.Context, run *record.Run) (*report.Report, erro
 	if err != nil {
 		return nil, err
 	}
-	var patch bytes.Buffer
+	var patch strings.Builder
 	if err := a.writeDiff(ctx, run, id, &patch); err != nil {
 		return nil, err
 	}
-	return report.New(run, &patch)
+	return report.New(run, strings.NewReader(redactorOf(run).String(patch.String())))
 }
