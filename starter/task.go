@@ -22,7 +22,7 @@ func (d *draft) readTask(ctx context.Context) (err error) {
 	settings, _ := config.Load(config.Layers{Explicit: d.config})
 	d.redactor = site.Redactor(settings, os.Environ())
 	if task := strings.TrimSpace(d.task); forge.IsIssue(task) {
-		d.spec.Issue = task
+		d.spec.Issue = forge.PublicAddress(task)
 		if d.task, err = forge.Issue(ctx, task); err != nil {
 			return err
 		}

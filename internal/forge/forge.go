@@ -44,6 +44,11 @@ var issueURL = regexp.MustCompile(`^https?://[^\s/]+/[^\s?#]+?(/-)?/(?:issues|wo
 // IsIssue reports whether a task is just an issue's address.
 func IsIssue(task string) bool { return issueURL.MatchString(task) }
 
+var private = regexp.MustCompile(`^(https?://)[^/]*@|\?[^#]*`)
+
+// PublicAddress is an issue's address without the login and the query, either of which may hold a token.
+func PublicAddress(issue string) string { return private.ReplaceAllString(issue, "$1") }
+
 // Issue returns an issue's title and text as a task.
 func Issue(ctx context.Context, url string) (string, error) {
 	argv := []string{github, "issue", "view", url, "--json", "title,body"}
