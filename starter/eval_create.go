@@ -56,8 +56,7 @@ func (a *app) draftBoard(o evalOptions) (d *boardDraft, err error) {
 	}
 	o.caps.apply(&d.settings.Limits)
 	d.hideAnswers()
-	d.redactPrompts()
-	if err := errors.Join(d.settings.Validate(), d.applyFlags()); err != nil || o.dryRun && len(d.Agents) == 0 {
+	if err := errors.Join(d.settings.Validate(), d.applyFlags(), d.keepSecretsOut()); err != nil || o.dryRun && len(d.Agents) == 0 {
 		return d, err
 	}
 	if o.rescore != "" {
@@ -100,20 +99,23 @@ func (d *boardDraft) applyFlags() error {
 	return nil
 }
 
-// redactPrompts takes secrets out of all that subjects are told, which the board stores.
-func (d *boardDraft) redactPrompts() {
+// keepSecretsOut redacts the words that a board stores, tells subjects and judges, and exports.
+func (d *boardDraft) keepSecretsOut() error {
 	redactor := site.Redactor(d.settings, os.Environ())
+	d.Name = redactor.String(d.Name)
+	named := map[string]bool{}
 	for i := range d.Cases {
 		c := &d.Cases[i]
-		c.Prompt = redactor.String(c.Prompt)
-		c.Task.Blueprint = redactor.String(c.Task.Blueprint)
-		for j := range c.Skills {
-			c.Skills[j].Text = redactor.String(c.Skills[j].Text)
+		c.Redact(redactor.String)
+		switch {
+		case named[c.Name]:
+			return fmt.Errorf("two cases are named %q once secrets are redacted: rename one", c.Name)
+		case d.rescore == "" && hasCredentials(c.Start.Repo):
+			return errors.New("the repositories' URL has credentials in it, which would be stored with the board: give them to git through a credential helper")
 		}
-		for j := range c.Oracles {
-			c.Oracles[j].Control = redactor.String(c.Oracles[j].Control)
-		}
+		named[c.Name] = true
 	}
+	return nil
 }
 
 // hideAnswers closes the sandbox over what would give an answer away, and over the programs that stubs stand in for.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"time"
@@ -53,7 +52,7 @@ func (a *app) order(ctx context.Context, o runOptions) (order record.Order, err 
 			return order, err
 		}
 	}
-	if parsed, err := url.Parse(repo); err == nil && parsed.User != nil && parsed.Scheme != "ssh" {
+	if hasCredentials(repo) {
 		return order, errors.New("the URL has credentials in it, which would be stored in the run's history: remove them, as workers use their own")
 	}
 	if o.config != "" || o.includeDirty {

@@ -155,6 +155,29 @@ func (c *Case) AfterCommands() (commands []string) {
 	return commands
 }
 
+// Redact rewrites the case's words. Commands, patterns and files stay as they are, as they must still work,
+// and so does a benchmark's id for an instance.
+func (c *Case) Redact(redact func(string) string) {
+	texts := []*string{&c.Prompt, &c.Contaminated, &c.Task.Blueprint}
+	if c.Task.Format == "" {
+		texts = append(texts, &c.Name, &c.Group)
+	}
+	for i := range c.Skills {
+		texts = append(texts, &c.Skills[i].Text)
+	}
+	for i := range c.Rubric.Items {
+		texts = append(texts, &c.Rubric.Items[i])
+	}
+	for i := range c.Oracles {
+		oracle := &c.Oracles[i]
+		texts = append(texts, &oracle.Name, &oracle.Quote, &oracle.Control)
+	}
+	c.eachCheck(func(check *Check) { texts = append(texts, &check.Judge) })
+	for _, text := range texts {
+		*text = redact(*text)
+	}
+}
+
 func (c *Case) eachCheck(visit func(*Check)) {
 	for i := range c.Oracles {
 		c.Oracles[i].Check.walk(visit)
