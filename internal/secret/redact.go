@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,10 @@ const Mark = "[REDACTED]"
 
 // minLength is the shortest value that is redacted: shorter ones match ordinary text.
 const minLength = 8
+
+// stockWords are the passwords of services on a developer's machine. They hide nothing, and redacting them would
+// garble any task, path or test that has the word.
+var stockWords = []string{"password", "postgres", "postgresql", "database", "development", "cassandra", "clickhouse", "keycloak", "rabbitmq"}
 
 // Redactor replaces secrets in text. It is safe for concurrent use, and a nil one changes nothing.
 type Redactor struct {
@@ -69,7 +74,7 @@ func New(env []string, more ...string) *Redactor {
 func (r *Redactor) addValue(value string) {
 	for line := range strings.Lines(value) {
 		line = strings.TrimSpace(line)
-		if len(line) < minLength {
+		if len(line) < minLength || slices.Contains(stockWords, strings.ToLower(line)) {
 			continue
 		}
 		r.add(pattern{prefix: []byte(line)})

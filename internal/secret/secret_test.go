@@ -99,3 +99,8 @@ func BenchmarkWriter(b *testing.B) {
 		_, _ = w.Write(chunk)
 	}
 }
+
+func TestStockPasswordsLeaveTheirWordsAlone(t *testing.T) {
+	r := New([]string{"PGPASSWORD=postgres", "DB_PASSWORD=password", "API_PASSWORD=password7"})
+	assert.Equal(t, "TestOpen_postgres wants a password, not "+Mark, r.String("TestOpen_postgres wants a password, not password7"))
+}
