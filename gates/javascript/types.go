@@ -65,8 +65,8 @@ func (js *JavaScript) recheck(ctx context.Context, p project, argv []string) (sc
 	defer func() { _ = os.RemoveAll(dir) }()
 	key, file := p.Abs(p.Project), filepath.Join(dir, "last.tsbuildinfo")
 	kept, _ := js.checked.Load(key)
-	if last, known := kept.([]byte); known {
-		if err := os.WriteFile(file, last, 0o600); err != nil {
+	if last, known := kept.(buildInfo); known && last.serves(ctx, p.tree) {
+		if err := os.WriteFile(file, last.content, 0o600); err != nil {
 			return script.Answer{}, err
 		}
 	}
@@ -76,6 +76,29 @@ func (js *JavaScript) recheck(ctx context.Context, p project, argv []string) (sc
 	} else if refusedOption.Match(answer.Stdout) {
 		return p.Ask(ctx, argv...)
 	}
-	js.checked.Store(key, script.ReadResult(file))
+	js.checked.Store(key, buildInfo{p.tree, script.ReadResult(file)})
 	return answer, nil
+}
+
+// buildInfo is what tsc has learnt of a tree.
+type buildInfo struct {
+	tree    *lang.Snapshot
+	content []byte
+}
+
+var (
+	isModule = regexp.MustCompile(`(?m)^(import|export)[\s{*]|\bmodule\.exports\b`)
+	ambient  = regexp.MustCompile(`\bdeclare\s+(global|module)\b|<reference\b|\bexport\s+as\s+namespace\b`)
+)
+
+// serves reports whether another tree differs only inside modules that reach other files by being imported.
+// tsc does not look again at the users of a global or an augmentation that has gone, also with an import.
+func (b buildInfo) serves(ctx context.Context, now *lang.Snapshot) bool {
+	diff, err := b.tree.To(ctx, now.ID)
+	return err == nil && !slices.ContainsFunc(diff.Paths(), func(file string) bool {
+		before, after := script.Text(b.tree, file), script.Text(now, file)
+		contained := func(text string) bool { return isModule.MatchString(text) && !ambient.MatchString(text) }
+		return !isSource(file) || !contained(before) || !contained(after) ||
+			!slices.Equal(importStatement.FindAllString(before, -1), importStatement.FindAllString(after, -1))
+	})
 }
