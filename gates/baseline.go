@@ -236,7 +236,7 @@ func (s *site) measure(ctx context.Context, m *measurement) error {
 	var t trial
 	rewritten := s.watchFixtures()
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.runChecks(groupCtx, &book, func(c lang.Check) bool { return c.BesideTests }) })
+	group.Go(func() error { return s.runChecks(groupCtx, &book, besideTests) })
 	group.Go(func() (err error) {
 		if t, err = s.try(groupCtx, s.sources(), lang.TestOptions{Canary: true, Keep: true}); err != nil {
 			return err

@@ -30,8 +30,8 @@ type judgment struct {
 	sinceFrozen, sinceBase integrity.Verdict
 	// trial is the tests that have run on the tree.
 	trial trial
-	// checked is whether the checks that run beside tests have.
-	checked bool
+	// checked is whether the checks that run beside tests have, and disturbed whether a test wrote what they were reading.
+	checked, disturbed bool
 	// subject keeps the answer of subjectLines.
 	subject map[string][]tree.Lines
 	report  Report
@@ -85,7 +85,7 @@ func brokenReport(reason string) Report {
 
 func (j *judgment) run(ctx context.Context) error {
 	steps := []func(context.Context) error{
-		j.checkIntegrity, j.site.enter, j.checkCode, j.resetServices, j.runTests,
+		j.checkIntegrity, j.site.enter, j.checkCode, j.resetServices, j.runTests, j.checkUndisturbed,
 	}
 	if j.req.Mode == Red {
 		steps = append(steps, j.proveRed)
@@ -183,26 +183,6 @@ func (j *judgment) runTests(ctx context.Context) error {
 		return err
 	}
 	return j.judgeRewrites(ctx, files)
-}
-
-// testBesideChecks runs tests while the checks that allow it run, if they have not. A blocker of theirs stops the tests.
-func (j *judgment) testBesideChecks(ctx context.Context, sources []source, opts lang.TestOptions) (trial, error) {
-	testing, stop := context.WithCancel(ctx)
-	defer stop()
-	checked, due := make(chan error, 1), !j.checked
-	j.checked = true
-	go func() {
-		err := j.site.runChecks(ctx, &j.book, func(c lang.Check) bool { return due && c.BesideTests })
-		if err != nil || j.book.blocked() {
-			stop()
-		}
-		checked <- err
-	}()
-	t, err := j.test(testing, j.site, sources, opts)
-	if checkErr := <-checked; checkErr != nil || j.book.blocked() {
-		return nil, checkErr
-	}
-	return t, err
 }
 
 // test runs tests on a site, and gives old ones that fail a second chance.

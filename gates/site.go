@@ -64,8 +64,8 @@ func (r *Runner) anchor(ctx context.Context, id tree.ID) (*lang.Snapshot, error)
 
 // survey is the base's files of some roles. With it, a turn costs what its change does, however large the tree.
 type survey struct {
-	once                sync.Once
-	fixtures, manifests []string
+	once                          sync.Once
+	fixtures, manifests, settings []string
 }
 
 func (r *Runner) surveyed(base *lang.Snapshot) *survey {
@@ -75,6 +75,8 @@ func (r *Runner) surveyed(base *lang.Snapshot) *survey {
 				r.survey.fixtures = append(r.survey.fixtures, file)
 			} else if r.isManifest(file) {
 				r.survey.manifests = append(r.survey.manifests, file)
+			} else if role == lang.Settings {
+				r.survey.settings = append(r.survey.settings, file)
 			}
 		}
 	})
