@@ -94,6 +94,7 @@ func (py *Python) checkSyntax(ctx context.Context, job lang.Job) (lang.Outcome, 
 	if err != nil || job.Baseline || len(files) == 0 {
 		return outcome, err
 	}
+	p.markChanges() // Once the tests have begun, it would look like their doing.
 	answer, err := p.helper(ctx, p.python(), append([]string{"syntax"}, p.Arguments(files)...)...)
 	if err == nil {
 		outcome.Findings, err = p.Complaints(answer, plainComplaint)
@@ -202,7 +203,9 @@ func (p project) markChanges() {
 		if content, err := p.ReadFile(file); err == nil && isSource(file) {
 			const year2001, tenYears = 1e9, 3e8
 			when := time.Unix(year2001+int64(crc32.ChecksumIEEE(content)%tenYears), 0)
-			_ = root.Chtimes(file, when, when) // at worst the time stays as the checkout set it
+			if info, err := root.Stat(file); err == nil && !info.ModTime().Equal(when) {
+				_ = root.Chtimes(file, when, when) // at worst the time stays as the checkout set it
+			}
 		}
 	}
 }

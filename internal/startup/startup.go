@@ -1,5 +1,5 @@
 // Package startup holds garbage collection off while the program's packages initialise. The Temporal server brings
-// nine hundred that do, and collecting among them frees little and takes a third of a short command's processor time.
+// nine hundred that do, and collecting among them frees little and takes up to a third of a short command's processor time.
 package startup
 
 import (
