@@ -2,10 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -39,14 +36,6 @@ func benchCrowd(l *lab) {
 	rate := fmt.Sprintf("%.0f steps/s", runs*(turns+1)/time.Since(start).Seconds())
 	l.row("200 runs at once on one engine, start-up included", rate, "", "", "all converge", true)
 	if free > 0 {
-		l.row("  memory for each, worker and supervisor", fmt.Sprint((free-least)/runs, " MB"), "", "", "", true)
+		l.row("  memory for each, worker and supervisor", mb((free-least)/runs), "", "", "", true)
 	}
-}
-
-// availableMB counts the pages that processes share once, as a sum of their sizes would not. It is zero off Linux.
-func availableMB() int {
-	info, _ := os.ReadFile("/proc/meminfo")
-	_, rest, _ := strings.Cut(string(info), "MemAvailable:")
-	kb, _ := strconv.Atoi(strings.Fields(rest + " 0")[0])
-	return kb >> 10
 }

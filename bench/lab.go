@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"github.com/dualring/dualring/internal/disk"
 )
@@ -82,11 +80,4 @@ func (l *lab) trivial() {
 
 func (l *lab) runArgs(id string, flags ...string) []string {
 	return append([]string{l.binary, "run", "--blueprint", filepath.Join(l.dir, "task.md"), "--id", id}, flags...)
-}
-
-// residentMB is a live process's memory.
-func residentMB(pid int) int {
-	output, _ := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
-	kb, _ := strconv.Atoi(strings.TrimSpace(string(output)))
-	return kb >> 10
 }

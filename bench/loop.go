@@ -52,35 +52,25 @@ func (l *lab) enginePID() int {
 	return status.PID
 }
 
-const memoryLimit = 200
-
 func benchTurns(l *lab) {
 	// The median of fewer steps swings by a fifth from one stretch to the next, with no trend.
 	const steps, window = 2000, 200
 	l.trivial()
 	l.script(script{Edits: oneEdit})
 	engine := l.enginePID()
-	idle := residentMB(engine)
+	idle := memoryOf(engine)
 	run := l.command(l.runArgs("long")...)
 	must(run.Start())
 	l.awaitCalls("long", 200)
-	early, warm := residentMB(run.Process.Pid), residentMB(engine)
+	early, warm := memoryOf(run.Process.Pid), memoryOf(engine)
 	between := gaps(l.awaitCalls("long", steps+1), false)
-	late, busy := residentMB(run.Process.Pid), residentMB(engine)
+	late, busy := memoryOf(run.Process.Pid), memoryOf(engine)
 	kill(run)
 	l.within("one turn's end to the next one's start, trivial gate", median(between[:steps]), 100*time.Millisecond)
 	l.against("the same at step 2,000, against step 10", median(between[steps-window:steps]), median(between[10:10+window]), 1.2)
-	l.row("the idle engine's memory", fmt.Sprint(idle, " MB"), "", "", fmt.Sprint("<= ", memoryLimit, " MB"), idle <= memoryLimit)
-	l.memory("the engine's memory at step 2,000, against step 200", busy, warm)
-	l.memory("the worker's memory at step 2,000, against step 200", late, early)
-}
-
-// memory reports a resident size, which is to be small and flat.
-func (l *lab) memory(what string, now, before int) {
-	const flat = 1.1
-	ratio := float64(now) / float64(before)
-	l.row(what, fmt.Sprint(now, " MB"), fmt.Sprint(before, " MB"), fmt.Sprintf("%.2f", ratio),
-		fmt.Sprintf("<= %d MB; <= %.2f", memoryLimit, flat), now <= memoryLimit && ratio <= flat)
+	l.small("the idle engine's resident size", idle.resident)
+	l.smallAndFlat("the engine's", warm, busy)
+	l.smallAndFlat("the worker's", early, late)
 }
 
 func benchList(l *lab) {

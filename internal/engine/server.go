@@ -68,9 +68,9 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key():          1,
 	dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 1000,
 	// By default these grow to hundreds of megabytes, mostly with runs that have ended.
-	dynamicconfig.EventsHostLevelCacheMaxSizeBytes.Key(): 2 << 20,
+	dynamicconfig.EventsHostLevelCacheMaxSizeBytes.Key(): 512 << 10,
 	dynamicconfig.HistoryCacheHostLevelMaxSize.Key():     2048,
-	dynamicconfig.XDCCacheMaxSizeBytes.Key():             1 << 20,
+	dynamicconfig.XDCCacheMaxSizeBytes.Key():             64 << 10,
 	// By default there are two thousand workers, whose stacks every collection must scan.
 	dynamicconfig.TransferProcessorSchedulerWorkerCount.Key():               64,
 	dynamicconfig.TimerProcessorSchedulerWorkerCount.Key():                  16,
