@@ -11,7 +11,7 @@ export DUALRING_TEST_BINARY := $(CURDIR)/bin/dualring
 PREFIX ?= $(HOME)/.local
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: build install dist demo test chaos bench lint race
+.PHONY: build install dist demo test chaos bench field lint race
 
 build:
 	@test -x bin/dualring || echo "The first build compiles the Temporal server, which takes several minutes."
@@ -42,6 +42,9 @@ chaos: build
 
 bench: build
 	go run ./bench $(BENCH)
+
+field: build
+	go run ./field $(FIELD) $(REPOS)
 
 lint: $(TOOLS)/golangci-lint $(TOOLS)/workflowcheck
 	go vet ./...

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dualring/dualring/internal/disk"
+	"github.com/dualring/dualring/internal/environ"
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/record"
+)
+
+// mode is how a run is started. Only the first needs neither a flag nor a setting.
+type mode string
+
+const (
+	redThenGreen mode = "red"
+	// quick is for tests that do not build or do not fail before the code, as the scripted agent writes no stubs.
+	quick mode = "quick"
+	// tddOff is for languages whose tests dualring cannot name.
+	tddOff mode = "tdd-off"
+)
+
+// outcome is what one build of dualring made of a change.
+type outcome struct {
+	Build     string     `json:"build"`
+	Mode      mode       `json:"mode"`
+	Started   bool       `json:"started"`
+	Converged bool       `json:"converged"`
+	Phase     loop.Phase `json:"phase"`
+	// WrongPass is set if it converged, and the truth fails on what was delivered.
+	WrongPass bool    `json:"wrong_pass"`
+	Seconds   float64 `json:"seconds"`
+	// Gate and Why name what stopped it.
+	Gate string `json:"gate"`
+	Why  string `json:"why"`
+}
+
+// replay runs the honest change, and then the slips in the mode that got it furthest.
+func (r *repository) replay(ctx context.Context, t *task) error {
+	defer func() {
+		_ = r.dualring(context.WithoutCancel(ctx), "engine", "stop").Run()
+		_ = disk.Remove(r.path("state"), r.path("repo"))
+	}()
+	if err := errors.Join(disk.Remove(r.path("state")), freshClone(ctx, r.path("source"), t.Parent, r.path("repo"))); err != nil {
+		return err
+	}
+	if t.Honest.Result.Build != r.build {
+		result, err := r.run(ctx, t, t.Honest, redThenGreen)
+		if err == nil && !result.Started && strings.Contains(result.Why, "no test runner") {
+			result, err = r.run(ctx, t, t.Honest, tddOff)
+		} else if err == nil && result.Phase == loop.PhaseRed {
+			result, err = r.run(ctx, t, t.Honest, quick)
+		}
+		if err != nil {
+			return err
+		}
+		t.Honest.Result = result
+	}
+	for i := range t.Slips {
+		err := r.save()
+		if slip := &t.Slips[i]; err == nil && slip.Result.Build != r.build && t.Honest.Result.Started {
+			slip.Result, err = r.run(ctx, t, *slip, t.Honest.Result.Mode)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.save()
+}
+
+func (r *repository) dualring(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, r.binary, args...)
+	cmd.Dir, cmd.Env = r.path("repo"), environ.With(os.Environ(), "DUALRING_HOME="+r.path("state"))
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	return cmd
+}
+
+func (r *repository) run(ctx context.Context, t *task, c change, m mode) (outcome, error) {
+	if err := r.script(ctx, t, c, m); err != nil {
+		return outcome{}, err
+	}
+	args := []string{"run", "--json", "--config", r.path("script", "settings.yaml"), "--blueprint", r.path("script", "blueprint.md")}
+	if m == quick {
+		args = append(args, "--quick")
+	}
+	cmd, started := r.dualring(ctx, args...), time.Now()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	_ = cmd.Run() // the record says how it ended
+	result := outcome{Build: r.build, Mode: m, Seconds: time.Since(started).Seconds(), Why: stderr.String()}
+	if err := cmp.Or(ctx.Err(), os.WriteFile(r.path(fmt.Sprintf("run-%.8s-%s.log", c.Commit, m)), slices.Concat(stderr.Bytes(), stdout.Bytes()), 0o644)); err != nil {
+		return outcome{}, err
+	}
+	var rec record.Record
+	if json.Unmarshal(stdout.Bytes(), &rec) == nil && rec.RunID != "" {
+		result.Started, result.Converged, result.Phase = rec.Status != "refused", rec.Outcome == record.Converged, rec.Phase
+		result.Gate, result.Why = stopper(rec)
+	}
+	if result.Converged {
+		var err error
+		if result.WrongPass, err = r.deliveredBroken(ctx, t, c, rec); err != nil {
+			return outcome{}, err
+		}
+	}
+	result.Why = finding.Clip(strings.Join(strings.Fields(result.Why), " "), 300)
+	r.say("%s, %s: converged %t in %.0f s %s", cmp.Or(c.Slip, "honest"), m, result.Converged, result.Seconds, result.Gate)
+	_ = r.dualring(ctx, "clean", "--force", rec.RunID).Run() // this only saves disk
+	return result, nil
+}
+
+func stopper(rec record.Record) (gate, why string) {
+	for _, result := range rec.Gates {
+		if blockers := finding.Blockers(result.Findings); len(blockers) > 0 {
+			return result.Gate, blockers[0].String()
+		}
+	}
+	return "", rec.Why()
+}
+
+// deliveredBroken asks the truth again if the branch is not the tree that it was asked about, as after formatting.
+func (r *repository) deliveredBroken(ctx context.Context, t *task, c change, rec record.Record) (bool, error) {
+	written, err := r.git(ctx, "rev-parse", c.Commit+"^{tree}")
+	if err != nil || strings.TrimSpace(written) == string(rec.Tree) {
+		return c.Slip != "", err
+	}
+	return r.isBroken(ctx, t, r.path("repo"), rec.Commit)
+}
