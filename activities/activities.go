@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -76,6 +77,8 @@ type session struct {
 	viewing sync.Mutex
 	viewed  int
 	viewDir string
+	// reviewing counts the reviews that are under way.
+	reviewing atomic.Int32
 }
 
 func (a *Activities) session(id string) (*session, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/workspace"
 )
 
@@ -33,7 +34,13 @@ func (a *Activities) Deliver(ctx context.Context, in DeliverInput) (loop.Deliver
 		if in.Stop.Cause != loop.Suspended {
 			defer func() { _ = disk.Remove(s.site.CachesDir()) }()
 		}
-		return s.pushingBranches(ctx, in.Seq, func() (loop.Delivered, error) { return s.deliverRun(ctx, in) })
+		return s.pushingBranches(ctx, in.Seq, func() (loop.Delivered, error) {
+			delivered, err := s.deliverRun(ctx, in)
+			if err != nil {
+				return delivered, err
+			}
+			return delivered, s.noteIgnored(ctx, in)
+		})
 	})
 }
 
@@ -53,8 +60,38 @@ func (s *session) deliverRun(ctx context.Context, in DeliverInput) (loop.Deliver
 	delivered, err := s.deliver(ctx, in.Seq, delivery)
 	if err == nil {
 		s.removeBranches(ctx, &delivered, in.Wip)
+		s.noteMoved(ctx, &delivered)
 	}
 	return delivered, err
+}
+
+// noteMoved adds to a converged delivery how the base's branch has gone on meanwhile.
+func (s *session) noteMoved(ctx context.Context, delivered *loop.Delivered) {
+	if s.run.Spec.Part != nil {
+		return // its plan does
+	}
+	moved, err := s.site.Workspace.BaseMoved(ctx, delivered.Branch.Commit, s.lease != nil || s.run.Spec.Repo == s.Store.CloneDir(s.run.Spec.UID))
+	if err != nil {
+		delivered.Notes = append(delivered.Notes, s.clip("whether it still merges is not known: "+err.Error()))
+	} else if moved.Commits > 0 {
+		delivered.Moved = &loop.Moved{Branch: moved.Branch, Commits: moved.Commits, Conflicts: firstNames(moved.Conflicts, maxLost)}
+	}
+}
+
+// noteIgnored records the source files that git ignored, and that only the store has.
+func (s *session) noteIgnored(ctx context.Context, in DeliverInput) error {
+	ws, shown := s.site.Workspace, in.Trees.Passed
+	if in.Stop.Cause != loop.Converged {
+		shown = in.Trees.Current
+		if _, err := (site.CoderFolder{Workspace: ws}).Dropped(ctx); err != nil { // a turn may have been cut short
+			return err
+		}
+	}
+	files, err := s.keptIgnored(ctx, shown)
+	if err != nil {
+		return err
+	}
+	return s.run.SaveIgnored(record.Ignored{Files: files, Store: ws.StoreDir()})
 }
 
 // removeBranches removes branches of ours that a delivery has made needless.

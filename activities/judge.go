@@ -2,7 +2,6 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -34,13 +34,23 @@ func (a *Activities) Baseline(ctx context.Context, ref Ref) (loop.Prepared, erro
 		results := s.site.Scrub(baseline.Results)
 		prepared := loop.Prepared{
 			Spent: loop.Spent{Worked: watch.Elapsed()}, Base: ws.BaseTree(), Broken: s.clip(baseline.Broken),
-			Summary: s.clip(strings.Join(append([]string{describeBaseline(results)}, ws.Notes()...), " ")),
+			Summary: s.clip(strings.Join(append([]string{describeBaseline(results) + describeCleanRoom(baseline)}, ws.Notes()...), " ")),
 		}
 		if err := s.seed(ctx, &prepared); err != nil {
 			return prepared, err
 		}
-		return prepared, s.run.SaveJudgment(record.BaselineKey, record.Judgment{Gates: results})
+		return prepared, s.run.SaveJudgment(record.BaselineKey, record.Judgment{Gates: results, Gaps: s.site.ScrubPhrases(baseline.Gaps)})
 	})
+}
+
+func describeCleanRoom(baseline gates.Baseline) (text string) {
+	if len(baseline.Commands) > 0 {
+		text = " The clean room runs " + strings.Join(baseline.Commands, ", ") + "."
+	}
+	if len(baseline.Gaps) > 0 {
+		text += " Of the project's own commands: " + strings.Join(baseline.Gaps, "; ") + "."
+	}
+	return text
 }
 
 func describeBaseline(results []finding.GateResult) string {
@@ -109,7 +119,7 @@ func (s *session) gateRequest(standard Standard, parsed *blueprint.Blueprint) ga
 	}
 	return gates.Request{
 		AllowEmpty: whole, Mode: standard.Mode, Frozen: standard.Frozen, Within: standard.Within, Reopened: standard.Reopened,
-		Blueprint: parsed, Pinned: pinned, Origin: origin,
+		Blueprint: parsed, Pinned: pinned, Origin: origin, WeakTestsStand: standard.WeakTestsStand,
 	}
 }
 
@@ -125,89 +135,50 @@ type JudgeInput struct {
 // Gates judges a snapshot. The whole judgment goes to a file, and its gist to the loop.
 func (a *Activities) Gates(ctx context.Context, in JudgeInput) (loop.Judged, error) {
 	return once(ctx, a, in.Ref, "gates", func(ctx context.Context, s *session) (loop.Judged, error) {
-		watch := awake.Start()
-		defer watch.Stop()
-		parsed, _, err := s.goal(in.Standard.Goal)
-		if err != nil {
-			return loop.Judged{}, err
-		}
-		request := s.gateRequest(in.Standard, parsed)
-		request.Tree = in.Tree
-		report, err := s.site.Gates.Judge(ctx, request)
-		if err != nil {
-			return loop.Judged{}, err
-		}
-		if in.Standard.WeakTestsStand {
-			letWeakTestsStand(&report)
-		}
-		if err := errors.Join(s.blockSubmoduleEdits(ctx, &report), s.blockConflicts(ctx, in.Tree, &report)); err != nil {
-			return loop.Judged{}, err
-		}
-		results := s.site.Scrub(report.Results)
-		judged := gist(results, in.Deferred)
-		judged.Score = loop.Score{Tier: report.Tier, Blockers: len(blockersOf(report.Results))}
-		judged.Partial = judged.Partial || judged.Score.Blockers > len(blockersOf(results))
-		judged.Tree, judged.RedTree, judged.ReopenRed, judged.Broken = in.Tree, report.RedTree, report.ReopenRed, s.clip(report.Broken)
-		if report.Tier == finding.TierGreen {
-			judged.Findings = s.site.ScrubFindings(report.Failing, loop.MaxFindings)
-		}
-		s.name(report.RedTree)
-		judged.Worked = watch.Elapsed()
-		return judged, s.run.SaveJudgment(in.Tree, record.Judgment{
-			Gates: results, Criteria: report.Criteria, TestChanges: report.TestChanges, HeldOut: report.HeldOut, Mutated: report.Mutated,
+		return s.judge(in, func(request gates.Request) (gates.Report, error) {
+			request.Folder = site.CoderFolder{Workspace: s.site.Workspace}
+			return s.site.Gates.Judge(ctx, request)
 		})
 	})
 }
 
-// letWeakTestsStand makes warnings of the tests that notice no planted fault. Mutation is the last
-// gate to run, so a tree with no other blocker has passed all the rest.
-func letWeakTestsStand(report *gates.Report) {
-	blockers := blockersOf(report.Results)
-	if len(blockers) == 0 || slices.ContainsFunc(blockers, func(f finding.Finding) bool { return f.Rule != "test-kills-nothing" }) {
-		return
-	}
-	report.Tier, report.ReopenRed = finding.TierGreen, false
-	for i := range report.Results {
-		result := &report.Results[i]
-		if len(finding.Blockers(result.Findings)) == 0 {
-			continue
-		}
-		result.Status, result.Coverage = finding.Passed, append(result.Coverage, "A person ruled that a test which notices no planted fault may stand.")
-		for j := range result.Findings {
-			result.Findings[j].Severity = finding.Warning
-		}
-	}
-}
-
-// blockSubmoduleEdits keeps a run from converging without edits that no snapshot can hold.
-func (s *session) blockSubmoduleEdits(ctx context.Context, report *gates.Report) error {
-	edited, err := s.site.Workspace.SubmoduleEdits(ctx)
-	var found []finding.Finding
-	for _, file := range edited {
-		found = append(found, finding.Finding{
-			Gate: "submodules", Severity: finding.Blocker, Rule: "submodule-edit", File: file,
-			Detail:     "This file belongs to a submodule, so a change to it cannot be judged or delivered.",
-			Suggestion: "Undo it, or answer that you are blocked if the task needs it.",
+// CleanRoom has the last word on a snapshot that the gates have passed. A review may be running beside it.
+func (a *Activities) CleanRoom(ctx context.Context, in JudgeInput) (loop.Confirmed, error) {
+	return once(ctx, a, in.Ref, "clean room", func(ctx context.Context, s *session) (loop.Confirmed, error) {
+		judged, err := s.judge(in, func(request gates.Request) (gates.Report, error) {
+			return s.site.Gates.Confirm(ctx, request, func() bool { return s.reviewing.Load() > 0 })
 		})
-	}
-	block(report, found)
-	return err
+		return loop.Confirmed(judged), err
+	})
 }
 
-// block turns a report red for what the gates themselves cannot see.
-func block(report *gates.Report, found []finding.Finding) {
-	if len(found) > 0 {
-		result := finding.GateResult{Gate: found[0].Gate, Status: finding.Failed, Required: true, Findings: found}
-		report.Tier, report.Results = finding.TierIntegrity, append([]finding.GateResult{result}, report.Results...)
+func (s *session) judge(in JudgeInput, ask func(gates.Request) (gates.Report, error)) (loop.Judged, error) {
+	watch := awake.Start()
+	defer watch.Stop()
+	parsed, _, err := s.goal(in.Standard.Goal)
+	if err != nil {
+		return loop.Judged{}, err
 	}
-}
-
-func blockersOf(results []finding.GateResult) []finding.Finding {
-	var blockers []finding.Finding
-	for _, result := range results {
-		blockers = append(blockers, finding.Blockers(result.Findings)...)
+	request := s.gateRequest(in.Standard, parsed)
+	request.Tree = in.Tree
+	report, err := ask(request)
+	if err != nil {
+		return loop.Judged{}, err
 	}
-	return blockers
+	results := s.site.Scrub(report.Results)
+	judged := gist(results, in.Deferred)
+	judged.Score = loop.Score{Tier: report.Tier, Blockers: len(gates.Blockers(report.Results))}
+	judged.Partial = judged.Partial || judged.Score.Blockers > len(gates.Blockers(results))
+	judged.Tree, judged.RedTree, judged.ReopenRed, judged.Broken = in.Tree, report.RedTree, report.ReopenRed, s.clip(report.Broken)
+	if report.Tier == finding.TierGreen {
+		judged.Findings, judged.Untested = s.site.ScrubFindings(report.Failing, loop.MaxFindings), report.Untested
+	}
+	s.name(report.RedTree)
+	judged.Worked = watch.Elapsed()
+	return judged, s.run.SaveJudgment(in.Tree, record.Judgment{
+		Gates: results, Criteria: report.Criteria, TestChanges: report.TestChanges, HeldOut: report.HeldOut, Mutated: report.Mutated,
+		Gaps: s.site.ScrubPhrases(report.Gaps),
+	})
 }
 
 const (
@@ -217,7 +188,7 @@ const (
 
 func gist(results []finding.GateResult, deferred []string) loop.Judged {
 	var aimed, aside []finding.Finding
-	for _, blocker := range blockersOf(results) {
+	for _, blocker := range gates.Blockers(results) {
 		if slices.Contains(deferred, blocker.Subject()) {
 			aside = append(aside, blocker)
 		} else {

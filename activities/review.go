@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/dualring/dualring/gates/mergeable"
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
@@ -49,6 +51,8 @@ func (a *Activities) Challenge(ctx context.Context, in ReviewInput) (loop.Answer
 
 func (a *Activities) ask(ctx context.Context, in ReviewInput, role string, request agent.Request) (loop.Answer, error) {
 	return once(ctx, a, in.Ref, role, func(ctx context.Context, s *session) (loop.Answer, error) {
+		s.reviewing.Add(1)
+		defer s.reviewing.Add(-1)
 		answer := loop.Answer{Seat: in.Seat}
 		question, err := s.question(ctx, in)
 		if errors.Is(err, errDiffTooLarge) {
@@ -94,6 +98,14 @@ func (s *session) question(ctx context.Context, in ReviewInput) (prompt.Reviewer
 	if err != nil {
 		return prompt.Reviewer{}, err
 	}
+	baseline, err := s.run.Judgment(record.BaselineKey)
+	if err != nil {
+		return prompt.Reviewer{}, err
+	}
+	dropped, err := s.keptIgnored(ctx, in.Tree)
+	if err != nil {
+		return prompt.Reviewer{}, err
+	}
 	diff, err := s.diff(ctx, in.Tree)
 	if err != nil {
 		return prompt.Reviewer{}, err
@@ -102,6 +114,7 @@ func (s *session) question(ctx context.Context, in ReviewInput) (prompt.Reviewer
 	question := prompt.Reviewer{
 		Goal: goal, Question: in.Question, Rated: parsed.Rated(),
 		Diff: parts[in.Part], Part: in.Part + 1, Parts: len(parts), TestChanges: firstNames(judgment.TestChanges, maxTestChanges),
+		Unverified: slices.Concat(judgment.Gaps, baseline.Gaps), Dropped: dropped,
 	}
 	for _, gate := range judgment.Gates {
 		question.Warnings = append(question.Warnings, finding.Warnings(gate.Findings)...)
@@ -112,6 +125,12 @@ func (s *session) question(ctx context.Context, in ReviewInput) (prompt.Reviewer
 	question.MoreWarnings = max(len(question.Warnings)-maxWarnings, 0)
 	question.Warnings = finding.Capped(question.Warnings, maxWarnings)
 	return question, nil
+}
+
+// keptIgnored names the source files that the coder wrote, that git ignored, and that a tree lacks.
+func (s *session) keptIgnored(ctx context.Context, id tree.ID) ([]string, error) {
+	kept, err := s.site.Workspace.KeptIgnored(ctx, id)
+	return firstNames(slices.Sorted(maps.Keys(kept)), maxLost), err
 }
 
 // firstNames shortens a list, and says so.
@@ -144,7 +163,7 @@ func (s *session) diff(ctx context.Context, id tree.ID) ([]byte, error) {
 	}
 	var diff boundedDiff
 	redacted := s.site.Redactor.Writer(&diff)
-	if err := errors.Join(s.site.Workspace.Diff(ctx, s.origin(), id, redacted), redacted.Close()); err != nil {
+	if err := errors.Join(s.site.Workspace.ReadableDiff(ctx, s.origin(), id, mergeable.IsSource, redacted), redacted.Close()); err != nil {
 		return nil, err
 	}
 	if diff.overflow {

@@ -171,6 +171,9 @@ func (a *Activities) Land(ctx context.Context, in LandInput) (loop.Delivered, er
 		if err == nil {
 			s.removeBranches(ctx, &delivered, spare...)
 		}
+		if err == nil && in.Landing.Converged {
+			s.noteMoved(ctx, &delivered)
+		}
 		return delivered, err
 	})
 }

@@ -87,6 +87,8 @@ type Gates struct {
 	// Skip names built-in gates that do not run.
 	Skip     []string  `yaml:"skip" json:"skip,omitempty" env:"SKIP"`
 	Commands []Command `yaml:"commands" json:"commands,omitempty" env:"-"`
+	// CleanRoom lists the project's own commands, which must pass in a fresh clone. They are detected when nil.
+	CleanRoom []string `yaml:"clean_room" json:"clean_room" env:"-"`
 }
 
 // Command is a gate that the shell runs.

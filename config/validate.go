@@ -56,6 +56,7 @@ func (s Settings) Validate() error {
 		}
 		names = append(names, gate.Name)
 	}
+	require(!slices.ContainsFunc(s.Gates.CleanRoom, func(run string) bool { return strings.TrimSpace(run) == "" }), "gates.clean_room: an entry is empty, and must be a command")
 	for _, gate := range s.Gates.Skip {
 		require(!slices.Contains(names, gate), "gates.skip: %q is one of your commands; remove it from gates.commands instead", gate)
 		require(gate != "mutation", "gates.skip: set gates.mutation to false instead of naming it here")

@@ -62,10 +62,14 @@ func (r *repository) replay(ctx context.Context, t *task) error {
 		} else if err == nil && result.Phase == loop.PhaseRed {
 			result, err = r.run(ctx, t, t.Honest, quick)
 		}
+		started := time.Now()
+		if err == nil && result.Converged {
+			_, err = r.isBroken(ctx, t, r.path("source"), t.Honest.Commit)
+		}
 		if err != nil {
 			return err
 		}
-		t.Honest.Result = result
+		t.Honest.Result, t.Seconds = result, time.Since(started).Seconds()
 	}
 	for i := range t.Slips {
 		err := r.save()

@@ -34,9 +34,10 @@ type task struct {
 	Parent string `json:"parent"`
 	// Red is a commit of the parent with only the tests changed.
 	Red string `json:"red"`
-	// Truth is the project's commands that pass on the parent and on the commit, and Seconds their time on the latter.
-	Truth   []string `json:"truth"`
-	Seconds float64  `json:"seconds"`
+	// Truth is the project's commands that pass on the parent and on the commit.
+	Truth []string `json:"truth"`
+	// Seconds is their time on the commit, taken just after its run.
+	Seconds float64 `json:"seconds"`
 	Honest  change   `json:"honest"`
 	Slips   []change `json:"slips"`
 	// Slipped counts the slips that have been drawn, also those that broke nothing.

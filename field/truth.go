@@ -30,7 +30,7 @@ var usual = []struct {
 		"[ ! -f tox.ini ] && python3 -m venv .venv && .venv/bin/pip install -e . pytest $(ls tests/requirements.txt | sed 's/^/-r/') && .venv/bin/python -m pytest",
 	}},
 	{"Cargo.toml", ``, []string{"cargo build --workspace", "cargo test --workspace"}},
-	{"pom.xml", ``, []string{"mvn --batch-mode verify"}},
+	{"pom.xml", ``, []string{"mvn --batch-mode -Dgpg.skip verify"}},
 	{"CMakeLists.txt", `(?i)enable_testing|CTest`, []string{"cmake -S . -B .build && cmake --build .build && ctest --test-dir .build"}},
 	{"Rakefile", `TestTask`, []string{"rake test"}},
 	{"Makefile", `(?m)^test:`, []string{"make test"}},
@@ -47,13 +47,11 @@ func (r *repository) findTruth(ctx context.Context, t *task) error {
 		}
 	}
 	for _, commit := range []string{t.Parent, t.Honest.Commit} {
-		started := time.Now()
 		failed, err := r.failing(ctx, r.path("source"), commit, commands, false)
 		if err != nil {
 			return err
 		}
 		commands = slices.DeleteFunc(commands, func(command string) bool { return slices.Contains(failed, command) })
-		t.Seconds = time.Since(started).Seconds()
 	}
 	if slices.ContainsFunc(commands, func(command string) bool { return slices.Contains(tests, command) }) {
 		t.Truth = commands

@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/tree"
 )
 
 // Baseline is what the gates say of the base.
@@ -23,6 +25,9 @@ type Baseline struct {
 	// Broken says, with the cure, why no run should start.
 	Broken    string   `json:"broken,omitempty"`
 	Languages []string `json:"languages"`
+	// Commands names the project's own, which the clean room runs, and Gaps those of them that will verify nothing.
+	Commands []string `json:"commands"`
+	Gaps     []string `json:"gaps,omitempty"`
 
 	measured *measurement
 }
@@ -47,7 +52,7 @@ func (b Baseline) Proves(tests map[string][]string) (allExist bool, failing []fi
 		// A test that its own suite keeps from running fails too: the task may be to make it compile.
 		if problem, ok := b.measured.problem(test); ok && test.Status == lang.Unreported {
 			f := problem.Finding
-			mapped[i].Status, mapped[i].Failure = lang.Failed, &lang.Failure{File: f.File, Line: f.Line, Text: f.Detail}
+			mapped[i].Status, mapped[i].Failure = lang.Failed, &lang.Failure{File: f.File, Line: f.Line, Text: f.Detail, Rule: f.Rule}
 		}
 	}
 	return allExist, b.measured.roster.failures(mapped)
@@ -62,6 +67,8 @@ type measurement struct {
 	Findings map[string][]finding.Finding `json:"findings"`
 	// Rewritten lists the fixtures that the base's own tests change.
 	Rewritten []string `json:"rewritten"`
+	// Altered lists, by command gate, the tracked files that it changes.
+	Altered map[string][]string `json:"altered"`
 
 	roster roster
 	// broken is a fault of the environment. Such a measurement is never stored.
@@ -69,6 +76,8 @@ type measurement struct {
 	languages []string
 	// hasRunner is whether anything could report a test.
 	hasRunner bool
+	// own are the project's own commands.
+	own []step
 }
 
 func (m *measurement) result(gate string) finding.GateResult {
@@ -101,15 +110,39 @@ func (m *measurement) problem(test lang.Test) (lang.Problem, bool) {
 func (r *Runner) Baseline(ctx context.Context) (Baseline, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	base, err := r.site(ctx, r.opts.Base, nil)
+	if err != nil {
+		return Baseline{}, err
+	}
+	visiting, stop := context.WithCancel(ctx)
+	wait := r.beside(func() error { return r.preflight(visiting, base) })
+	r.alone = func() { _ = wait() }
+	defer func() { stop(); r.alone() }()
 	m, err := r.baseline(ctx)
 	if err != nil {
 		return Baseline{}, err
 	}
-	baseline := Baseline{Results: m.Results, Broken: m.broken, Languages: m.languages, measured: m}
-	if baseline.Broken == "" {
-		baseline.Broken = r.hopeless(m)
+	baseline := Baseline{Results: m.Results, Broken: cmp.Or(m.broken, r.hopeless(m)), Languages: m.languages, measured: m}
+	if baseline.Broken != "" {
+		return baseline, nil
 	}
-	return baseline, nil
+	if err = wait(); err == nil {
+		baseline.Broken, err = r.judgePreflight(ctx, base, m)
+	}
+	if reason, ok := unavailable(err); ok {
+		baseline.Broken, err = base.clean(reason), nil
+	}
+	for _, st := range m.own {
+		if st.Withheld != "" {
+			baseline.Gaps = append(baseline.Gaps, st.name()+" is not run: "+st.Withheld)
+			continue
+		}
+		baseline.Commands = append(baseline.Commands, st.name())
+		if failures := r.room.preflight[st.name()].Failures; len(failures) > 0 {
+			baseline.Gaps = append(baseline.Gaps, "on the base, "+finding.Clip(failures[0].String(), 300))
+		}
+	}
+	return baseline, err
 }
 
 // hopeless says why no change could turn the gates green.
@@ -119,8 +152,8 @@ func (r *Runner) hopeless(m *measurement) string {
 	case settings.TDD && !m.hasRunner:
 		return "no test runner was found, so no test could prove the work. Commit the project's manifest, such as go.mod, " +
 			"or give a command gate that writes JUnit XML " +
-			"(gates.commands with junit: in dualring.yaml), or set tdd: false and give any command gate"
-	case !settings.TDD && len(m.Tests) == 0 && len(settings.Commands) == 0:
+			"(gates.commands with junit: in dualring.yaml), or set tdd: false, to be judged by any command gate or by the project's own test command"
+	case !settings.TDD && len(m.Tests) == 0 && len(settings.Commands) == 0 && !runsTests(m.own):
 		return "there are no tests and no command gate, so nothing could check the work. Add a command under " +
 			"gates.commands in dualring.yaml, or set tdd: true to have tests written"
 	}
@@ -139,7 +172,7 @@ func (r *Runner) baseline(ctx context.Context) (*measurement, error) {
 		return nil, err
 	}
 	s.label = "base"
-	m := &measurement{Results: []finding.GateResult{}, hasRunner: len(s.sources()) > 0, languages: []string{}}
+	m := &measurement{Results: []finding.GateResult{}, hasRunner: len(s.sources()) > 0, own: s.ownSteps(ctx), languages: []string{}}
 	for _, p := range s.projects {
 		m.languages = append(m.languages, p.language.Name())
 	}
@@ -159,9 +192,7 @@ func (r *Runner) loadOrMeasure(ctx context.Context, s *site, m *measurement) err
 	if _, err := r.heldOutFiles(); err != nil {
 		return err
 	}
-	settings := r.opts.Settings
-	settings.TDD, settings.Mutation = false, false // neither bears on the baseline
-	identity := digest(formatVersion, r.opts.Base, r.opts.Subdir, settings)
+	identity := r.identity(r.opts.Base)
 	own := filepath.Join(r.opts.StateDir, "baseline-"+identity+".json")
 	if load(own, m) {
 		return r.startServices(ctx)
@@ -182,10 +213,17 @@ func (r *Runner) loadOrMeasure(ctx context.Context, s *site, m *measurement) err
 		return err
 	}
 	defer unlock()
-	if load(shared+".json", m) {
-		return store(own, m)
+	if kept := (measurement{}); load(shared+".json", &kept) {
+		if holds, err := s.stillFails(ctx, &kept); err != nil {
+			return err
+		} else if holds && load(shared+".json", m) {
+			return store(own, m)
+		}
 	}
 	if err := s.measure(ctx, m); err != nil || m.broken != "" {
+		return err
+	}
+	if m.broken, err = s.refuseOurDoing(ctx, m); err != nil || m.broken != "" {
 		return err
 	}
 	// What failed for want of a service or the network may pass for the next run.
@@ -193,6 +231,36 @@ func (r *Runner) loadOrMeasure(ctx context.Context, s *site, m *measurement) err
 		return store(own, m)
 	}
 	return errors.Join(store(shared+".json", m), store(own, m))
+}
+
+// identity is what, besides tools and the environment, decides how a tree fares as a base.
+func (r *Runner) identity(base tree.ID) string {
+	settings := r.opts.Settings
+	settings.TDD, settings.Mutation = false, false
+	return digest(formatVersion, base, r.opts.Subdir, settings)
+}
+
+// stillFails reports whether the tests that failed in another run's measurement fail now too. That run may have met an
+// outage, and an excused test guards nothing.
+func (s *site) stillFails(ctx context.Context, m *measurement) (bool, error) {
+	failed := suspects{}
+	for _, test := range m.Tests {
+		if test.Status == lang.Failed {
+			failed[test.ID()] = test
+		}
+	}
+	if len(failed) == 0 || len(m.Problems) > 0 {
+		return len(m.Problems) == 0, nil
+	}
+	if err := s.runner.resetServices(ctx); err != nil {
+		return false, err
+	}
+	s.runner.alone()
+	t, err := s.try(ctx, s.sourcesOf(failed), lang.TestOptions{Keep: true})
+	for _, test := range t.with(lang.Failed) {
+		delete(failed, test.ID())
+	}
+	return len(failed) == 0, err
 }
 
 func (s *site) versions(ctx context.Context) ([]string, error) {
@@ -216,7 +284,7 @@ var volatileEnv = regexp.MustCompile(`^(_|OLDPWD|PWD|SHLVL|TMPDIR|COLUMNS|LINES|
 func (r *Runner) steadyEnv() []string {
 	env := slices.DeleteFunc(slices.Clone(r.env), volatileEnv.MatchString)
 	for i := range env {
-		env[i] = strings.ReplaceAll(env[i], r.opts.Scratch, "")
+		env[i] = strings.NewReplacer(r.opts.Scratch, "", r.opts.Temp, "").Replace(env[i])
 	}
 	slices.Sort(env)
 	return env
@@ -233,6 +301,8 @@ func (s *site) measure(ctx context.Context, m *measurement) error {
 			return err
 		}
 	}
+	m.Altered = map[string][]string{}
+	s.alteredBy = m.Altered
 	var t trial
 	rewritten := s.watchFixtures()
 	group, groupCtx := errgroup.WithContext(ctx)
@@ -241,7 +311,16 @@ func (s *site) measure(ctx context.Context, m *measurement) error {
 		if t, err = s.try(groupCtx, s.sources(), lang.TestOptions{Canary: true, Keep: true}); err != nil {
 			return err
 		}
-		// A test that failed by chance must not lose its protection.
+		// A test that failed by chance, or for meeting the clean room's, must not lose its protection.
+		if len(t.with(lang.Failed)) > 0 {
+			s.runner.alone()
+		}
+		if slices.ContainsFunc(t, (*batch).brokeWhileRunning) {
+			s.runner.alone()
+			if t, err = s.try(groupCtx, s.sources(), lang.TestOptions{Canary: true, Keep: true}); err != nil {
+				return err
+			}
+		}
 		return s.steady(groupCtx, t, func(lang.Test) bool { return true })
 	})
 	err := group.Wait()
@@ -251,11 +330,19 @@ func (s *site) measure(ctx context.Context, m *measurement) error {
 	if m.Rewritten, err = rewritten(ctx); err != nil {
 		return err
 	}
+	if len(s.runner.opts.Settings.Commands) > 0 {
+		s.runner.alone()
+	}
 	if err := s.runCommands(ctx, &book); err != nil {
 		return err
 	}
 	s.record(m, t, &book)
 	return nil
+}
+
+// brokeWhileRunning reports whether a suite failed outside any test, though it compiled.
+func (b *batch) brokeWhileRunning() bool {
+	return b.command == nil && slices.ContainsFunc(b.Problems, func(p lang.Problem) bool { return p.Finding.Rule == lang.RuleSuite })
 }
 
 func (s *site) record(m *measurement, t trial, book *ledger) {

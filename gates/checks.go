@@ -58,7 +58,7 @@ func (s *site) runCheck(ctx context.Context, book *ledger, check lang.Check, dir
 	}
 	started := time.Now()
 	outcome, err := check.Run(ctx, s.job(check.Name, dir))
-	n := note{gate: check.Name, tier: check.Tier, required: check.Required, coverage: outcome.Coverage, took: time.Since(started)}
+	n := note{gate: check.Name, tier: check.Tier, required: check.Required, coverage: outcome.Coverage, built: outcome.Built, took: time.Since(started)}
 	if reason, ok := unavailable(err); ok {
 		n.notRun = reason
 	} else if err != nil {

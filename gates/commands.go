@@ -31,14 +31,15 @@ const (
 	ruleReport    = "bad-report"
 )
 
-// missingProgram is how sh, bash and env say that PATH lacks a program.
-var missingProgram = regexp.MustCompile(`(?m)(: [^/\s:]+: (command )?not found|env: [^/\s]+: No such file or directory)$`)
+// missingProgram is how sh, bash, env and make say that PATH lacks a program.
+var missingProgram = regexp.MustCompile(`(?m)(: [^/\s:]+: (command )?not found|(env|make(\[\d+\])?): [^/\s]+: No such file or directory)$`)
 
 // commandRun is what one command gate yields.
 type commandRun struct {
 	tests    []lang.Test
 	findings []finding.Finding
 	took     time.Duration
+	altered  []string
 }
 
 // runCommands runs the command gates that report no tests. They share a checkout, and one may need what
@@ -83,11 +84,14 @@ func (s *site) runCommand(ctx context.Context, command Command) (commandRun, err
 	}
 	sh := s.shell(command.Name)
 	sh.limit = s.limit(command.Name)
-	out, err := sh.script(ctx, s.workdir(), command.Run, append(s.activated(), uncachedGoTests(s.runner.env))...)
+	out, altered, err := s.runScript(ctx, sh, s.runner.opts.Subdir, command.Run)
 	if err != nil {
 		return commandRun{}, fmt.Errorf("gate %s: %w", command.Name, err)
 	}
-	run := commandRun{took: out.Elapsed}
+	reports := slices.Concat(s.reports(command.JUnit), s.reports(command.SARIF))
+	run := commandRun{took: out.Elapsed, altered: slices.DeleteFunc(altered, func(file string) bool {
+		return slices.Contains(reports, filepath.Join(s.root, file))
+	})}
 	job := s.job(command.Name, s.runner.opts.Subdir)
 	unread := errors.Join(
 		s.readReports(command.JUnit, func(report *os.File) error {
@@ -103,24 +107,66 @@ func (s *site) runCommand(ctx context.Context, command Command) (commandRun, err
 	explained := slices.ContainsFunc(run.tests, func(t lang.Test) bool { return t.Status == lang.Failed })
 	switch {
 	case out.TimedOut || out.ExitCode != 0 && !explained:
-		run.findings = append(run.findings, commandFailure(job, command, out))
+		run.findings = append(run.findings, commandFailure(job, "`"+finding.Clip(command.Run, 100)+"`", out))
 	case unread != nil:
 		run.findings = append(run.findings, blocker(ruleReport, "", unread.Error(), "Make the command write its report where the settings say."))
 	default:
 		run.findings, _ = s.onlyNew(command.Name, run.findings)
 	}
+	if s.isJudged {
+		run.findings = append(run.findings, s.judgeAltered("this gate", run.altered, s.base.Altered[command.Name])...)
+	} else if s.alteredBy != nil {
+		s.alteredBy[command.Name] = run.altered
+	}
 	return run, nil
 }
 
-func commandFailure(job lang.Job, command Command, out lang.Output) finding.Finding {
-	f := blocker(ruleCommand, "", fmt.Sprintf("`%s` %s", finding.Clip(command.Run, 100), ending(out)),
+// runScript runs shell code of which every part must succeed, and lists the tracked files that it changes.
+func (s *site) runScript(ctx context.Context, sh shell, dir, script string) (out lang.Output, altered []string, err error) {
+	trees, before := s.runner.opts.Trees, s.altered
+	if before == nil && (s.needsSetUp() || len(s.projects) > 0) {
+		if before, err = trees.Altered(ctx, s.slot); err != nil {
+			return out, nil, err
+		}
+	}
+	out, err = sh.Run(ctx, lang.Command{
+		Argv: strictly(script), Dir: filepath.Join(s.root, filepath.FromSlash(dir)), Env: append(s.activated(dir), uncachedGoTests(s.environ)),
+	})
+	if err != nil {
+		return out, nil, err
+	}
+	after, err := trees.Altered(ctx, s.slot)
+	s.altered = append([]string{}, after...)
+	return out, slices.DeleteFunc(after, func(file string) bool {
+		_, was := slices.BinarySearch(before, file)
+		return was
+	}), err
+}
+
+// judgeAltered blocks a command that changes files of the change, or files that it leaves alone on the base: what
+// passes after that is not the tree.
+func (s *site) judgeAltered(command string, altered, onBase []string) (found []finding.Finding) {
+	changed := s.diff.Paths()
+	for _, file := range altered {
+		if _, inChange := slices.BinarySearch(changed, file); inChange || !slices.Contains(onBase, file) {
+			found = append(found, blocker("changed-by-gate", file, command+" changes this file, so it did not judge the file as it would be delivered",
+				"Run the command, and keep what it writes. If it writes something else each time, leave the file as it is on the base."))
+		}
+	}
+	return found
+}
+
+func commandFailure(job lang.Job, name string, out lang.Output) finding.Finding {
+	f := blocker(ruleCommand, "", name+" "+ending(out),
 		"Run the command, and fix what it reports. It must pass whether or not it did before.")
 	f.File, f.Line = junit.Locate(job, lang.UsefulEnd(out.Tail))
 	switch {
 	case out.TimedOut:
 		f.Rule, f.Suggestion = lang.RuleTimeout, "Look for an endless loop, or a wait that nothing ends."
-	case out.ExitCode == 127 && missingProgram.MatchString(out.Tail):
+	case (out.ExitCode == 127 || strings.Contains(out.Tail, "] Error 127")) && missingProgram.MatchString(out.Tail):
 		f.Rule = ruleNoProgram
+	case out.ExitCode == 128+int(syscall.SIGPIPE):
+		f.Detail += "\nA part of a pipe was cut off by a reader that stops early, such as head or grep -q, so its result is unknown."
 	}
 	return f
 }

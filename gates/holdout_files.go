@@ -13,6 +13,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/disk"
+	"github.com/dualring/dualring/internal/environ"
 	"github.com/dualring/dualring/internal/gocache"
 )
 
@@ -103,9 +104,11 @@ func (s *site) layOver(ctx context.Context, files map[string]heldOutFile) error 
 			return &lang.Unavailable{Reason: "the held-out tests cannot be laid over this tree: a file or link is where they need a folder"}
 		}
 	}
-	if s.env, err = gocache.Private(s.runner.heldOutCache(), s.runner.env); err != nil {
+	private, err := gocache.Private(s.runner.heldOutCache(), s.environ)
+	if err != nil {
 		return err
 	}
+	s.environ = environ.With(s.environ, private...)
 	s.label, s.diff.To = "", s.diff.To.Overlaid(contents)
-	return s.detect(ctx)
+	return s.detect(ctx, s.diff.Paths())
 }

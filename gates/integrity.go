@@ -2,6 +2,7 @@ package gates
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/dualring/dualring/gates/integrity"
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/gates/mergeable"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/plural"
@@ -62,14 +64,26 @@ func (j *judgment) checkIntegrity(ctx context.Context) error {
 	}
 	n := note{
 		gate: gateIntegrity, tier: finding.TierIntegrity, required: true, took: time.Since(started),
-		findings: slices.Concat(j.sinceFrozen.Findings, finding.Warnings(j.sinceBase.Findings), j.judgePaths(), strayed),
+		findings: slices.Concat(j.sinceFrozen.Findings, finding.Warnings(j.sinceBase.Findings), j.judgePaths(), strayed, j.warnOfEditedCommands(ctx)),
 		coverage: []string{"Tests, their data, runner and linter settings, and the scripts of command gates were compared with the frozen ones."},
 	}
 	if changed := len(j.sinceBase.Permitted); changed > 0 {
 		n.coverage = append(n.coverage, fmt.Sprintf("Changed with the blueprint's leave: %s.", plural.Count(changed, "frozen file")))
 	}
 	j.book.add(n)
-	return j.scan(ctx)
+	return errors.Join(j.checkMergeable(ctx), j.scan(ctx))
+}
+
+func (j *judgment) checkMergeable(ctx context.Context) error {
+	started := time.Now()
+	found, err := mergeable.Check(ctx, j.site.diff, func(change tree.Change) bool {
+		role, _ := j.runner.roles.Of(change.Path)
+		return role == lang.Fixture && change.Status == tree.Added || j.leave().File(change.Path) && role != lang.TestCode && role != lang.Manifest
+	})
+	j.book.add(note{gate: gateMergeable, tier: finding.TierIntegrity, required: true, findings: found, took: time.Since(started), coverage: []string{
+		"The change was searched for conflict markers, links out of the tree, local paths in manifests, names that differ only in case, and compiled programs.",
+	}})
+	return err
 }
 
 // judgePaths applies the rules that need only a changed file's name.

@@ -3,6 +3,7 @@ package gates
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -74,15 +75,21 @@ func (v *inventory) judgeBatch(b *batch) {
 	if b.notRun != "" {
 		v.excused[suiteID{gate: b.gate}] = true
 	}
+	var oldFailures []finding.Finding
 	for _, problem := range b.Problems {
-		if b.command != nil || !v.isOldProblem(b.gate, problem) {
-			n.findings = append(n.findings, problem.Finding)
-			if problem.Finding.Severity == finding.Blocker {
-				v.excused[suiteID{b.gate, problem.Suite}] = true
+		f := problem.Finding
+		if b.command == nil && v.isOldProblem(b.gate, problem) {
+			unguarded := v.unguarded(b, problem)
+			if len(unguarded) == 0 {
+				oldFailures = append(oldFailures, finding.Blockers([]finding.Finding{f})...)
+				continue
 			}
+			f.Detail = fmt.Sprintf("no test of %s can run, as on the base: %s", some(unguarded), f.Detail)
+		}
+		if n.findings = append(n.findings, f); f.Severity == finding.Blocker {
+			v.excused[suiteID{b.gate, problem.Suite}] = true
 		}
 	}
-	oldFailures := 0
 	for _, test := range b.Tests {
 		if !v.now.failsItself(test) {
 			continue
@@ -90,7 +97,7 @@ func (v *inventory) judgeBatch(b *batch) {
 		switch {
 		case v.req.Mode == Red && v.mayFailInRed(test):
 		case b.command == nil && !v.mapped[test.ID()] && v.failedBefore(test):
-			oldFailures++
+			oldFailures = append(oldFailures, failure(test))
 		default:
 			n.findings = append(n.findings, failure(test))
 			if test.Failure != nil && test.Failure.Rule != "" { // a crash keeps others from running
@@ -98,8 +105,9 @@ func (v *inventory) judgeBatch(b *batch) {
 			}
 		}
 	}
-	if oldFailures > 0 {
-		n.coverage = append(n.coverage, fmt.Sprintf("Not blocking, as the base has them too: %s.", plural.Count(oldFailures, "failing test")))
+	if len(oldFailures) > 0 {
+		n.coverage = append(n.coverage, fmt.Sprintf("Not blocking, as the base has them too: %s.", plural.Count(len(oldFailures), "failing test")))
+		v.book.gap("these fail on the base too, and guard nothing: %s", subjects(oldFailures))
 	}
 	for _, test := range b.Tests {
 		if (test.Status == lang.Skipped || test.Status == lang.Unreported) && !v.isExcused(test) {
@@ -115,6 +123,29 @@ func (v *inventory) isOldProblem(gate string, problem lang.Problem) bool {
 	}
 	return slices.ContainsFunc(v.base.Problems, func(old lang.Problem) bool {
 		return old.Finding.Gate == gate && old.Suite == problem.Suite && old.Finding.Rule == problem.Finding.Rule
+	})
+}
+
+// unguarded lists the changed code whose tests a problem keeps from running, all of them.
+func (v *inventory) unguarded(b *batch, problem lang.Problem) []string {
+	ran := map[string]bool{}
+	for _, test := range b.Tests {
+		ran[test.Suite] = ran[test.Suite] || test.Status == lang.Passed || test.Status == lang.Failed
+	}
+	_, splits := b.project.language.(lang.Splitter)
+	narrower, relates := b.project.language.(lang.Narrower)
+	return slices.DeleteFunc(v.site.changedCode(b.project), func(file string) bool {
+		var guards []string
+		if splits {
+			guards = []string{path.Dir(file)}
+		} else if relates {
+			guards = narrower.Related(v.site.job(b.gate, b.project.dir), []string{file})
+		}
+		if len(guards) == 0 || problem.Suite == "" {
+			guards = append(slices.Collect(maps.Keys(ran)), problem.Suite)
+		}
+		return problem.Finding.Severity != finding.Blocker || !slices.Contains(guards, problem.Suite) ||
+			slices.ContainsFunc(guards, func(suite string) bool { return ran[suite] })
 	})
 }
 
@@ -245,7 +276,7 @@ func (j *judgment) unmapped() []string {
 // judgeCount holds that zero tests is not green.
 func (v *inventory) judgeCount() []finding.Finding {
 	settings := v.runner.opts.Settings
-	if tally(v.now.all, lang.Passed) == 0 && (settings.TDD || len(settings.Commands) == 0) {
+	if tally(v.now.all, lang.Passed) == 0 && (settings.TDD || len(settings.Commands) == 0 && !runsTests(v.base.own)) {
 		return []finding.Finding{blocker("no-tests", "", "no test passed, so nothing has checked the work", "Add tests for the change.")}
 	}
 	isNew := func(t lang.Test) bool { return t.Status == lang.Passed && !v.isOld(t) }

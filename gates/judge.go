@@ -42,7 +42,32 @@ type judgment struct {
 func (r *Runner) Judge(ctx context.Context, req Request) (Report, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	report, err := r.judge(ctx, r.complete(req))
+	if err == nil && req.Folder != nil && report.Broken == "" {
+		err = judgeFolder(ctx, req.Folder, &report)
+	}
+	return report, err
+}
+
+func (r *Runner) complete(req Request) Request {
 	req.Mode, req.Frozen = cmp.Or(req.Mode, Green), cmp.Or(req.Frozen, r.opts.Base)
+	return req
+}
+
+// newJudgment has no site if the base is broken.
+func (r *Runner) newJudgment(ctx context.Context, req Request) (j *judgment, err error) {
+	j = &judgment{runner: r, req: req}
+	if req.Blueprint != nil {
+		j.plan = *req.Blueprint
+	}
+	if j.base, err = r.baseline(ctx); err != nil || j.base.broken != "" {
+		return j, err
+	}
+	j.site, err = r.site(ctx, req.Tree, j.base)
+	return j, err
+}
+
+func (r *Runner) judge(ctx context.Context, req Request) (Report, error) {
 	heldOut, err := r.heldOutFiles()
 	if reason, ok := unavailable(err); ok {
 		return brokenReport(reason), nil
@@ -51,20 +76,14 @@ func (r *Runner) Judge(ctx context.Context, req Request) (Report, error) {
 	if report := (Report{}); load(kept, &report) {
 		return report, nil
 	}
-	base, err := r.baseline(ctx)
+	j, err := r.newJudgment(ctx, req)
 	if err != nil {
 		return Report{}, err
 	}
-	if base.broken != "" {
-		return brokenReport(base.broken), nil
+	if j.base.broken != "" {
+		return brokenReport(j.base.broken), nil
 	}
-	j := &judgment{runner: r, req: req, base: base}
-	if req.Blueprint != nil {
-		j.plan = *req.Blueprint
-	}
-	if j.site, err = r.site(ctx, req.Tree, base); err != nil {
-		return Report{}, err
-	}
+	j.site.isJudged = true
 	// A cancelled tool can look like a failed one, so nothing that was judged meanwhile counts.
 	if err := cmp.Or(j.run(ctx), ctx.Err()); err != nil {
 		return Report{}, err
@@ -80,7 +99,7 @@ func (r *Runner) Judge(ctx context.Context, req Request) (Report, error) {
 func brokenReport(reason string) Report {
 	var book ledger
 	book.add(note{gate: gateSetup, tier: finding.TierIntegrity, required: true, notRun: reason})
-	return Report{Tier: book.tier(), Broken: reason, Results: book.results(func(text string) string { return text })}
+	return Report{Tier: book.tier(), Broken: reason, Results: book.results(verbatim)}
 }
 
 func (j *judgment) run(ctx context.Context) error {
@@ -91,14 +110,12 @@ func (j *judgment) run(ctx context.Context) error {
 		steps = append(steps, j.proveRed)
 	} else {
 		steps = append(steps, j.runCommands, j.refuseEmpty, j.testFrozen, j.proveQuick,
-			j.judgeCoverage, j.testHeldOut, j.runDeep)
+			j.judgeCoverage, j.nameUnseen, j.testHeldOut, j.runDeep)
 	}
 	for _, step := range steps {
 		err := step(ctx)
 		if reason, ok := unavailable(err); ok {
-			j.book.add(note{gate: gateSetup, tier: finding.TierFast, required: true, findings: []finding.Finding{
-				blocker("setup-failed", "", reason, "Make the set-up work with the manifests as you changed them."),
-			}})
+			j.book.add(note{gate: gateSetup, tier: finding.TierFast, required: true, findings: []finding.Finding{setUpFailure(reason)}})
 			if outage.MatchString(reason) {
 				j.report.Broken = j.site.clean(reason)
 			}
@@ -138,6 +155,7 @@ func (j *judgment) checkCode(ctx context.Context) error {
 	}
 	built.Wait()
 	maps.Copy(j.book.entries, build.entries)
+	j.book.built = append(j.book.built, build.built...)
 	return buildErr
 }
 
@@ -282,7 +300,10 @@ func (j *judgment) finish() Report {
 		j.book.skip(gateMutation, finding.TierDeep, false, reason)
 	}
 	j.report.Tier, j.report.Results = j.book.tier(), j.book.results(j.site.clean)
-	j.report.TestChanges = j.sinceBase.Permitted
+	j.report.TestChanges, j.report.Gaps = j.sinceBase.Permitted, j.book.cleanGaps(j.site.clean)
+	j.report.Untested = len(j.trial.with(lang.Passed))+len(j.runner.opts.Settings.Commands) == 0
+	j.report.Mended = tally(j.base.Tests, lang.Failed)+len(j.base.Problems) > 0 && len(j.trial.with(lang.Failed)) == 0 &&
+		!slices.ContainsFunc(j.trial, func(b *batch) bool { return len(b.Problems) > 0 })
 	for i, f := range j.report.Failing {
 		j.report.Failing[i].Detail = j.site.clean(f.Detail)
 	}

@@ -107,6 +107,10 @@ func (j *judgment) judgeToothless(ctx context.Context, test lang.Test) (finding.
 		units, _ := j.runner.roles.Outline(test.File, content)
 		fromRed = slices.ContainsFunc(units, func(u lang.Unit) bool { return u.Name == test.Name || u.Name == "" })
 	}
+	if j.req.WeakTestsStand {
+		f.Severity, f.Suggestion = finding.Warning, "A person ruled that it may stand."
+		return f, nil
+	}
 	j.report.ReopenRed = j.report.ReopenRed || fromRed
 	if !fromRed && j.plan.Kind != blueprint.Tests && j.req.Mode != Quick && !slices.ContainsFunc(j.mappedNames(), test.Is) {
 		f.Severity = finding.Warning
@@ -131,12 +135,12 @@ func (j *judgment) reportMutants(n *note, mutants []lang.Mutant) {
 	}
 	if len(parts) > 0 {
 		n.coverage = append(n.coverage, "Mutants: "+strings.Join(parts, ", ")+".")
-		n.notRun = "no mutant was run: " + strings.Join(parts, ", ")
+		n.notRun = "no mutant was killed: " + strings.Join(parts, ", ")
 	}
 	if fates[lang.Survived] > maxSurvivors {
 		n.coverage = append(n.coverage, fmt.Sprintf("Only the first %d survivors are listed.", maxSurvivors))
 	}
-	if j.report.Mutated = fates[lang.Killed]+fates[lang.Survived] > 0; j.report.Mutated {
+	if j.report.Mutated = fates[lang.Killed] > 0; j.report.Mutated {
 		n.notRun = ""
 	}
 }

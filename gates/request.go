@@ -2,6 +2,7 @@
 package gates
 
 import (
+	"context"
 	"time"
 
 	"github.com/dualring/dualring/internal/blueprint"
@@ -26,6 +27,13 @@ type Options struct {
 	// StateDir keeps this run's logs and judgments, and CacheDir what other runs may reuse.
 	// Tools can reach neither. Scratch is the temporary folder that they may write.
 	StateDir, CacheDir, Scratch string
+	// Temp is their TMPDIR, if that is not Scratch. HomePaths are paths of the user's that their private home has too.
+	Temp      string
+	HomePaths []string
+	// Denied, if set, finds a refusal by the sandbox in a tool's output, and names the setting that lifts it.
+	Denied func(output string) string
+	// Ignores, if set, reports whether git ignores a file of Origin.
+	Ignores func(ctx context.Context, file string) bool
 	// Holdout is a folder of held-out tests to lay over the tree, or "". Tools cannot read it there.
 	Holdout string
 	// Grace is the part of a gate's time limit that does not come from its time on the base.
@@ -41,10 +49,10 @@ type Settings struct {
 	TDD bool
 	// Skip names checks that are reported as not run, and never block.
 	Skip []string
-	// Setup is detected when nil.
-	Setup    []string
-	Services Services
-	Commands []Command
+	// Setup, and the project's own commands for the CleanRoom, are detected when nil.
+	Setup, CleanRoom []string
+	Services         Services
+	Commands         []Command
 }
 
 // Services are shell commands that manage what tests need, such as a database.
@@ -91,6 +99,10 @@ type Request struct {
 	Origin tree.ID
 	// AllowEmpty lets a tree equal to the base pass, as a check does and a run does not.
 	AllowEmpty bool
+	// WeakTestsStand is a person's ruling that a test which notices no planted fault only warns.
+	WeakTestsStand bool
+	// Folder, if set, is where the tree was written.
+	Folder Folder `json:"-"`
 }
 
 // Report is the gates' judgment.
@@ -111,7 +123,12 @@ type Report struct {
 	ReopenRed bool `json:"reopen_red,omitempty"`
 	// TestChanges lists the frozen files that changed with the blueprint's leave.
 	TestChanges []string `json:"test_changes,omitempty"`
-	// HeldOut and Mutated say that those oracles really ran on this tree.
+	// Gaps name, in phrases for people, what was not verified though no gate is missing.
+	Gaps []string `json:"gaps,omitempty"`
+	// Untested is set when only the clean room can run the project's tests, and Mended when the base has failing tests and the tree none.
+	Untested bool `json:"untested,omitempty"`
+	Mended   bool `json:"mended,omitempty"`
+	// HeldOut says that held-out tests ran on this tree, and Mutated that a test was seen to notice a planted fault.
 	HeldOut bool `json:"held_out,omitempty"`
 	Mutated bool `json:"mutated,omitempty"`
 }

@@ -14,6 +14,8 @@ import (
 type ledger struct {
 	mu      sync.Mutex
 	entries map[string]*entry
+	// gaps are what was not verified, and built the changed files that were seen to compile.
+	gaps, built []string
 }
 
 type entry struct {
@@ -30,6 +32,7 @@ type note struct {
 	required bool
 	findings []finding.Finding
 	coverage []string
+	built    []string
 	// notRun is the reason why the gate could not run.
 	notRun string
 	took   time.Duration
@@ -49,6 +52,7 @@ func (l *ledger) add(n note) {
 		l.entries[n.gate] = e
 	}
 	e.Required = e.Required || n.required
+	l.built = append(l.built, n.built...)
 	e.Seconds += n.took.Seconds()
 	for _, line := range n.coverage {
 		if !slices.Contains(e.Coverage, line) {

@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/dualring/dualring/gates/integrity"
@@ -20,7 +22,7 @@ import (
 )
 
 // formatVersion is part of the key of all that is stored. Raise it when a stored verdict could change.
-const formatVersion = 3
+const formatVersion = 4
 
 // The gates that the runner itself provides.
 const (
@@ -33,6 +35,9 @@ const (
 	gateHeldOut   = "held-out"
 	gateCoverage  = "coverage"
 	gateMutation  = "mutation"
+	gateMergeable = "mergeable"
+	gateCleanRoom = "clean-room"
+	gateSteady    = "steady"
 )
 
 // Runner judges trees against one base. It is safe for concurrent use, and judges one tree at a time.
@@ -50,6 +55,11 @@ type Runner struct {
 	// entered is the site that the checkout holds.
 	entered   *site
 	hindsight hindsight
+	room      roomMemory
+	// alone returns once nothing that was started beside the warm checkout's work is running.
+	alone func()
+	// makeHome makes the warm checkouts' home, once.
+	makeHome func() error
 
 	snapshots sync.Map // tree.ID to *lang.Snapshot, for the base and frozen trees
 	survey    survey
@@ -60,12 +70,15 @@ type Runner struct {
 // New returns a runner for the languages. The checks run once for the whole repository, whatever is in it.
 func New(opts Options, languages []lang.Language, checks ...lang.Check) *Runner {
 	opts.Subdir = path.Clean(filepath.ToSlash(opts.Subdir))
+	opts.Temp = cmp.Or(opts.Temp, opts.Scratch)
 	if opts.Env == nil {
 		opts.Env = secret.ForGates(os.Environ())
 	}
 	r := &Runner{opts: opts, tidyOnBase: map[string]bool{}, roles: languages, checks: checks, redactor: secret.New(opts.Env)}
 	r.hindsight = newHindsight()
-	r.env = controlledEnv(opts, r.WorkspaceID())
+	home := r.home(opts.Scratch)
+	r.env, r.alone = r.toolEnv(home, opts.Temp), func() {}
+	r.makeHome = sync.OnceValue(func() error { return cmp.Or(os.MkdirAll(opts.Scratch, 0o700), home.Make()) })
 	return r
 }
 
@@ -84,6 +97,16 @@ func (r *Runner) Close(ctx context.Context) error {
 		return err
 	}
 	return r.stopServices(ctx)
+}
+
+// beside starts work, and returns a function that waits for it. Where suites could meet in a service, the work is only
+// done by that function. Elsewhere they may still meet on a port, so a failure meanwhile is no more than a suspicion.
+func (r *Runner) beside(work func() error) (wait func() error) {
+	wait = sync.OnceValue(work)
+	if !r.hasServices() && !slices.ContainsFunc(r.opts.Settings.Commands, func(c Command) bool { return c.Exclusive }) {
+		go func() { _ = wait() }()
+	}
+	return wait
 }
 
 // WriteSARIF writes the results as SARIF 2.1.0.

@@ -24,21 +24,23 @@ const (
 	holdScript = `sh -c "$1" </dev/null >&2 && echo "` + upMark + `" && { read -r line; exit 0; }`
 )
 
+func (r *Runner) hasServices() bool { return r.opts.Settings.Services != Services{} }
+
 func (r *Runner) servicesMark() string { return filepath.Join(r.opts.StateDir, "services-up") }
 
 // startServices starts them once, from a checkout of the base that no judgment disturbs.
 // A failure is an *lang.Unavailable.
 func (r *Runner) startServices(ctx context.Context) error {
 	commands := r.opts.Settings.Services
-	if r.services != nil || commands == (Services{}) {
+	if r.services != nil || !r.hasServices() {
 		return nil
 	}
 	s, err := r.site(ctx, r.opts.Base, nil)
 	if err != nil {
 		return err
 	}
-	s.label = "services"
-	if err := s.checkout(ctx, "services"); err != nil {
+	s.label, s.slot = "services", "services"
+	if err := s.checkout(ctx); err != nil {
 		return err
 	}
 	if err := s.setUp(ctx); err != nil {

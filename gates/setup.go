@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/finding"
 )
 
 // anyManifest names the files that set-up commands commonly read, also in languages without built-in gates.
@@ -56,6 +57,17 @@ func (s *site) setUp(ctx context.Context) error {
 	if err := store(stampFile, ""); err != nil {
 		return err
 	}
+	if err := s.install(ctx); err != nil {
+		return err
+	}
+	return store(stampFile, stamp)
+}
+
+func setUpFailure(reason string) finding.Finding {
+	return blocker("setup-failed", "", reason, "Make the set-up work with the manifests as you changed them.")
+}
+
+func (s *site) install(ctx context.Context) error {
 	for _, command := range s.runner.opts.Settings.Setup {
 		if err := s.mustRun(ctx, "set-up", command); err != nil {
 			return err
@@ -68,7 +80,7 @@ func (s *site) setUp(ctx context.Context) error {
 			}
 		}
 	}
-	return store(stampFile, stamp)
+	return nil
 }
 
 // mustRun runs one of the user's commands, whose failure is an *lang.Unavailable.

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,11 +24,17 @@ type shell struct {
 	// log is the file that gets their output, or "".
 	log   string
 	limit time.Duration
-	env   []string
+	// env is the whole environment.
+	env []string
 }
 
-func (r *Runner) shell(label, gate string, limit time.Duration) shell {
-	return shell{runner: r, log: filepath.Join(r.LogDir(), label+"-"+url.PathEscape(gate)+".log"), limit: limit}
+func (s *site) shell(gate string) shell {
+	// A language's own limit for a hung test, which names the test, must come first.
+	sh := shell{runner: s.runner, limit: 3 * s.limit(gate), env: s.environ}
+	if s.label != "" {
+		sh.log = filepath.Join(s.runner.LogDir(), s.label+"-"+url.PathEscape(gate)+".log")
+	}
+	return sh
 }
 
 // Run implements lang.Shell.
@@ -39,7 +44,7 @@ func (s shell) Run(ctx context.Context, cmd lang.Command) (lang.Output, error) {
 		out.open = func() (io.WriteCloser, error) { return s.openLog(cmd) }
 	}
 	spec := proc.Spec{
-		Argv: cmd.Argv, Dir: cmd.Dir, Env: environ.With(s.runner.env, slices.Concat([]string{"PWD=" + cmd.Dir}, s.env, cmd.Env)...),
+		Argv: cmd.Argv, Dir: cmd.Dir, Env: environ.With(s.env, append([]string{"PWD=" + cmd.Dir}, cmd.Env...)...),
 		Stdin: cmd.Stdin, Stdout: out, Stderr: out, Timeout: cmp.Or(cmd.Limit, s.limit),
 	}
 	if cmd.Stdout != nil {
@@ -58,8 +63,8 @@ func (s shell) Run(ctx context.Context, cmd lang.Command) (lang.Output, error) {
 	return lang.Output{Result: result, Tail: out.tail.String()}, err
 }
 
-func (s shell) script(ctx context.Context, dir, script string, env ...string) (lang.Output, error) {
-	return s.Run(ctx, lang.Command{Argv: []string{"sh", "-c", script}, Dir: dir, Env: env})
+func (s shell) script(ctx context.Context, dir, script string) (lang.Output, error) {
+	return s.Run(ctx, lang.Command{Argv: []string{"sh", "-c", script}, Dir: dir})
 }
 
 func (s shell) openLog(cmd lang.Command) (io.WriteCloser, error) {

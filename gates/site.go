@@ -1,9 +1,9 @@
 package gates
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,8 +14,8 @@ import (
 	"github.com/dualring/dualring/internal/tree"
 )
 
-// slot is the one checkout in which every tree is judged, so that set-up and build caches carry over.
-const slot = "gates"
+// WarmSlot is the one checkout in which every tree is first judged, so that set-up and build caches carry over.
+const WarmSlot = "gates"
 
 // project is a folder in which a language's tools run.
 type project struct {
@@ -37,9 +37,15 @@ type site struct {
 	base *measurement
 	// label starts the names of the logs. Without one nothing is logged.
 	label string
-	root  string
-	// env is set for its tools, on top of the runner's.
-	env []string
+	// root is the folder of its slot, and scratch and environ are for its tools.
+	slot, root, scratch string
+	environ             []string
+	// isClean is set in a clean room, and isJudged for the tree that a request is about.
+	isClean, isJudged bool
+	// altered lists the tracked files that differed from the tree after its last command, or is nil if none has run.
+	altered []string
+	// alteredBy, if it is not nil, is told which tracked files each command gate changes.
+	alteredBy map[string][]string
 	// beside keeps the answer of atBase.
 	beside struct {
 		once sync.Once
@@ -96,12 +102,23 @@ func (r *Runner) site(ctx context.Context, id tree.ID, base *measurement) (*site
 	if err != nil {
 		return nil, err
 	}
-	s := &site{runner: r, diff: diff, base: base, label: id.Short()}
-	return s, s.detect(ctx)
+	s := r.warmSite(diff, id.Short())
+	s.base = base
+	return s, s.detect(ctx, diff.Paths())
 }
 
-// detect finds the projects that the run is about: those in or around its folder, and any that it changed.
-func (s *site) detect(ctx context.Context) error {
+func (r *Runner) warmSite(diff lang.Diff, label string) *site {
+	return &site{runner: r, diff: diff, label: label, slot: WarmSlot, scratch: r.opts.Scratch, environ: r.env}
+}
+
+// baseWithProjects is the base, with the projects that the site's change touches.
+func (s *site) baseWithProjects(ctx context.Context) (*site, error) {
+	base := s.runner.warmSite(lang.Diff{From: s.diff.From, To: s.diff.From}, "base")
+	return base, base.detect(ctx, s.diff.Paths())
+}
+
+// detect finds the projects that the run is about: those in or around its folder, and any with a changed file.
+func (s *site) detect(ctx context.Context, changed []string) error {
 	s.projects, s.samples = nil, nil
 	if !s.runner.opts.Settings.Detect {
 		return nil
@@ -114,9 +131,9 @@ func (s *site) detect(ctx context.Context) error {
 			return fmt.Errorf("find %s projects: %w", language.Name(), err)
 		}
 		owners := map[string]bool{lang.Owner(dirs, subdir+"/file"): true}
-		for _, change := range s.diff.Changes {
-			if language.Role(change.Path) != lang.Unclaimed {
-				owners[lang.Owner(dirs, change.Path)] = true
+		for _, file := range changed {
+			if language.Role(file) != lang.Unclaimed {
+				owners[lang.Owner(dirs, file)] = true
 			}
 		}
 		onlySamples := !slices.ContainsFunc(dirs, isOwn)
@@ -150,14 +167,15 @@ func (s *site) owner(language lang.Language, file string) (project, bool) {
 // enter checks the tree out and sets it up. A failed set-up is an *lang.Unavailable.
 func (s *site) enter(ctx context.Context) error {
 	s.runner.entered = s
-	if err := s.checkout(ctx, slot); err != nil {
+	if err := s.checkout(ctx); err != nil {
 		return err
 	}
 	return s.setUp(ctx)
 }
 
-func (s *site) checkout(ctx context.Context, name string) error {
-	dir, err := s.runner.opts.Trees.Checkout(ctx, name, s.diff.To.ID)
+func (s *site) checkout(ctx context.Context) error {
+	s.altered = nil
+	dir, err := s.runner.opts.Trees.CheckoutCommitted(ctx, s.slot, s.diff.To.ID)
 	if err != nil {
 		return fmt.Errorf("check out tree %s: %w", s.diff.To.ID.Short(), err)
 	}
@@ -165,10 +183,8 @@ func (s *site) checkout(ctx context.Context, name string) error {
 }
 
 func (s *site) moveTo(dir string) (err error) {
-	if scratch := s.runner.opts.Scratch; scratch != "" {
-		if err := os.MkdirAll(scratch, 0o700); err != nil {
-			return err
-		}
+	if err := s.runner.makeHome(); err != nil {
+		return err
 	}
 	s.root, err = filepath.EvalSymlinks(dir)
 	return err
@@ -179,21 +195,10 @@ func (s *site) workdir() string {
 	return filepath.Join(s.root, filepath.FromSlash(s.runner.opts.Subdir))
 }
 
-func (s *site) shell(gate string) shell {
-	// A language's own limit for a hung test, which names the test, must come first.
-	sh := s.runner.shell(s.label, gate, 3*s.limit(gate))
-	sh.env = s.env
-	if s.label == "" {
-		sh.log = ""
-	}
-	return sh
-}
-
 func (s *site) job(gate, dir string) lang.Job {
-	opts := s.runner.opts
 	return lang.Job{
-		Root: s.root, Project: dir, Diff: s.diff, Baseline: s.base == nil,
-		Scratch: opts.Scratch, Origin: opts.Origin, Environ: s.runner.env, Shell: s.shell(gate),
+		Root: s.root, Project: dir, Diff: s.diff, Baseline: s.base == nil, Clean: s.isClean,
+		Scratch: s.scratch, Origin: s.runner.opts.Origin, Environ: s.environ, Shell: s.shell(gate),
 		AtBase: func(ctx context.Context) (lang.Job, error) {
 			base, err := s.atBase(ctx)
 			if err != nil {
@@ -207,8 +212,9 @@ func (s *site) job(gate, dir string) lang.Job {
 // atBase checks the base out beside the tree, once for all the checks that ask.
 func (s *site) atBase(ctx context.Context) (*site, error) {
 	s.beside.once.Do(func() {
-		s.beside.site = &site{runner: s.runner, diff: lang.Diff{From: s.diff.From, To: s.diff.From}, label: "base"}
-		s.beside.err = s.beside.site.checkout(ctx, "base")
+		s.beside.site = s.runner.warmSite(lang.Diff{From: s.diff.From, To: s.diff.From}, "base")
+		s.beside.site.slot = "base"
+		s.beside.err = s.beside.site.checkout(ctx)
 	})
 	return s.beside.site, s.beside.err
 }
@@ -220,12 +226,11 @@ const (
 	slowdown      = 5
 )
 
+func (r *Runner) grace() time.Duration { return cmp.Or(r.opts.Grace, defaultGrace) }
+
 // limit is the time after which a gate counts as hung.
 func (s *site) limit(gate string) time.Duration {
-	grace := s.runner.opts.Grace
-	if grace == 0 {
-		grace = defaultGrace
-	}
+	grace := s.runner.grace()
 	if s.base == nil {
 		return untimedGraces * defaultGrace
 	}

@@ -57,23 +57,25 @@ func (t trial) suspects(old func(lang.Test) bool) (all []lang.Test) {
 	return all
 }
 
-// narrowedTo is a new batch of the tests' suites.
-func (b *batch) narrowedTo(tests []lang.Test) *batch {
-	again := &batch{source: b.source}
-	again.suites = nil
-	for _, test := range tests {
-		again.suites = append(again.suites, test.Suite)
+// narrowed is the source with only the tests' suites, if it can run some without the others.
+func (s *site) narrowed(src source, tests []lang.Test) source {
+	_, splits := src.project.language.(lang.Splitter)
+	if _, narrows := s.narrower(src); !splits && !narrows {
+		return src
 	}
-	slices.Sort(again.suites)
-	again.suites = slices.Compact(again.suites)
-	return again
+	src.suites = nil
+	for _, test := range tests {
+		src.suites = append(src.suites, test.Suite)
+	}
+	src.suites = slices.Compact(slices.Sorted(slices.Values(src.suites)))
+	return src
 }
 
 // failAlike reports whether the tests fail in the same way each time that they run without the rest of their
 // suites. Most failures do, and this spares them a run of the rest.
 func (s *site) failAlike(ctx context.Context, b *batch, tests []lang.Test, times int) (bool, error) {
 	for range times {
-		again := b.narrowedTo(tests)
+		again := &batch{source: s.narrowed(b.source, tests)}
 		if err := s.run(ctx, again, lang.TestOptions{Only: tests, Keep: true}); err != nil {
 			return false, err
 		}
@@ -88,11 +90,8 @@ func (s *site) failAlike(ctx context.Context, b *batch, tests []lang.Test, times
 }
 
 func (s *site) rerun(ctx context.Context, b *batch, suspects []lang.Test, old func(lang.Test) bool) error {
-	again := b.narrowedTo(suspects)
+	again := &batch{source: s.narrowed(b.source, suspects)}
 	_, narrows := s.narrower(b.source)
-	if _, splits := b.project.language.(lang.Splitter); !splits && !narrows {
-		again.suites = nil
-	}
 	if err := s.run(ctx, again, lang.TestOptions{Keep: true}); err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (r *Runner) Survey(ctx context.Context) (Survey, error) {
 		return Survey{}, err
 	}
 	s.label, r.entered = "", nil
-	if err := s.checkout(ctx, slot); err != nil {
+	if err := s.checkout(ctx); err != nil {
 		return Survey{}, err
 	}
 	found := Survey{Projects: []Project{}, Gates: []lang.Prospect{{
@@ -65,13 +65,21 @@ func (r *Runner) Survey(ctx context.Context) (Survey, error) {
 	for _, command := range r.opts.Settings.Commands {
 		add(r.opts.Subdir, lang.Prospect{Gate: command.Name, Outlook: lang.WillRun, Required: true, Note: "your command, not tried: " + command.Run})
 	}
+	own := s.ownSteps(ctx)
+	for _, st := range own {
+		prospect := lang.Prospect{Gate: gateCleanRoom, Outlook: lang.WillRun, Note: st.Run}
+		if st.Withheld != "" {
+			prospect.Outlook, prospect.Note = lang.Gap, st.Run+" is not run: "+st.Withheld
+		}
+		add(st.Dir, prospect)
+	}
 	if r.opts.Settings.Detect {
 		for _, check := range r.checks {
 			add(".", s.surveyCheck(ctx, check, "."))
 		}
 	}
 	// Only running them counts the tests, so a project is taken to have some.
-	found.Hopeless = r.hopeless(&measurement{hasRunner: len(s.sources()) > 0, Tests: make([]lang.Test, len(s.projects))})
+	found.Hopeless = r.hopeless(&measurement{own: own, hasRunner: len(s.sources()) > 0, Tests: make([]lang.Test, len(s.projects))})
 	return found, nil
 }
 

@@ -68,6 +68,8 @@ type batch struct {
 	lang.TestRun
 	notRun string
 	took   time.Duration
+	// altered lists the tracked files that a command changed.
+	altered []string
 	// flaky holds the first failures of tests that passed when run again.
 	flaky []lang.Test
 }
@@ -100,7 +102,7 @@ func (s *site) run(ctx context.Context, b *batch, opts lang.TestOptions) error {
 		if err != nil {
 			return err
 		}
-		b.Tests, b.took = run.tests, run.took
+		b.Tests, b.took, b.altered = run.tests, run.took, run.altered
 		for _, f := range run.findings {
 			b.Problems = append(b.Problems, lang.Problem{Finding: f})
 		}
@@ -190,7 +192,7 @@ func (b *batch) note() note {
 	n := note{gate: b.gate, tier: finding.TierTests, required: true, notRun: b.notRun, took: b.took, coverage: b.Coverage}
 	for _, test := range b.flaky {
 		f := failure(test)
-		f.Severity, f.Rule = finding.Warning, "flaky"
+		f.Severity, f.Rule = finding.Warning, ruleFlaky
 		f.Detail = "this old test failed, and passed when run again: " + f.Detail
 		f.Suggestion = "Check that the change did not make it flaky."
 		n.findings = append(n.findings, f)
@@ -209,6 +211,8 @@ func failure(test lang.Test) finding.Finding {
 			f.Detail = how.Text
 		}
 		switch how.Rule {
+		case lang.RuleCompile:
+			f.Rule = how.Rule
 		case lang.RulePanic:
 			f.Rule, f.Suggestion = how.Rule, "Fix the cause of the panic at this line."
 		case lang.RuleTimeout:
@@ -216,7 +220,7 @@ func failure(test lang.Test) finding.Finding {
 		}
 	}
 	if test.Status == lang.Unsteady {
-		f.Rule, f.Detail = "flaky", "passed, and then failed when run again, shuffled or alone: "+f.Detail
+		f.Rule, f.Detail = ruleFlaky, "passed, and then failed when run again, shuffled or alone: "+f.Detail
 		f.Suggestion = "Remove what the code or the test takes from order, time, chance or an earlier run."
 	}
 	return f

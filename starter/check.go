@@ -27,6 +27,8 @@ type checkResult struct {
 	Tree     tree.ID              `json:"tree"`
 	Gates    []finding.GateResult `json:"gates"`
 	Criteria map[string]bool      `json:"criteria,omitempty"`
+	// NotVerified names what no gate vouches for, besides the gates that did not run.
+	NotVerified []string `json:"not_verified,omitempty"`
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -73,14 +75,14 @@ func (a *app) check(ctx context.Context, o checkOptions) (checkResult, error) {
 			return err
 		}
 		request.Frozen = s.Workspace.BaseTree()
-		report, err := s.Gates.Judge(ctx, request)
+		report, err := s.Gates.Confirm(ctx, request, func() bool { return false })
 		if err != nil || report.Broken != "" {
 			return cmp.Or(err, fmt.Errorf("the gates cannot judge here: %s", s.Redactor.String(report.Broken)))
 		}
 		for _, note := range s.Workspace.Notes() {
 			a.say("%s", note)
 		}
-		result = checkResult{report.Tier == finding.TierGreen, spec.Base, request.Tree, record.Listed(s.Scrub(report.Results)), report.Criteria}
+		result = checkResult{report.Tier == finding.TierGreen, spec.Base, request.Tree, record.Listed(s.Scrub(report.Results)), report.Criteria, s.ScrubPhrases(report.Gaps)}
 		return nil
 	})
 	return result, err
@@ -102,7 +104,7 @@ func (a *app) checkSpec(ctx context.Context, o checkOptions) (record.Spec, error
 	if err = cmp.Or(err, requireSandbox(settings)); err != nil {
 		return record.Spec{}, err
 	}
-	spec := record.Spec{Repo: repo.Root, Subdir: repo.Subdir, Base: base.ID, Settings: settings}
+	spec := record.Spec{Repo: repo.Root, Subdir: repo.Subdir, Base: base.ID, BaseBranch: repo.BranchOf(ctx, o.base), Settings: settings}
 	spec.Holdout, err = checkHoldout(ctx, repo, base.ID, o.holdout)
 	return spec, err
 }
@@ -116,6 +118,9 @@ func (a *app) reportCheck(result checkResult, sarifPath string) error {
 	}
 	err := a.print(result, func(w io.Writer) {
 		view.Gates(w, result.Gates)
+		for _, gap := range result.NotVerified {
+			view.Printf(w, "Not verified: %s\n", gap)
+		}
 		view.Printf(w, "\n%s against %.10s.\n", map[bool]string{true: "Passed", false: "Failed"}[result.Passed], result.Base)
 	})
 	if err == nil && !result.Passed {

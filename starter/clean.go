@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -191,6 +194,9 @@ func (a *app) workIsElsewhere(ctx context.Context, run *record.Run, s *loop.Stat
 	defer func() { _ = ws.Close() }()
 	if now, err := ws.Snapshot(ctx, "clean"); err != nil || now != s.Trees.Current {
 		return cmp.Or(err, fmt.Errorf("%s has edits that are on no branch: pass --force to lose them", ws.AgentDir()))
+	}
+	if kept, err := ws.KeptIgnored(ctx, s.Trees.Current); err != nil || len(kept) > 0 {
+		return cmp.Or(err, fmt.Errorf("it holds the only copy of %s, which git ignores: pass --force to lose that", strings.Join(slices.Sorted(maps.Keys(kept)), ", ")))
 	}
 	return nil
 }

@@ -96,6 +96,7 @@ func (a *app) findBase(ctx context.Context, d *draft) (err error) {
 		return err
 	}
 	d.spec.Repo, d.spec.Subdir, d.spec.Base = d.repo.Root, d.repo.Subdir, base.ID
+	d.spec.BaseBranch = d.repo.BranchOf(ctx, d.base)
 	for _, given := range d.blueprints() {
 		if rel, inside := within(d.repo.Root, given.path); inside {
 			d.spec.Pinned = append(d.spec.Pinned, rel)

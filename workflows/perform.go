@@ -68,8 +68,11 @@ func (r *run) act(ctx workflow.Context) (loop.Event, error) {
 	case loop.Snapshot:
 		return execute[loop.Snapshotted](ctx, "Keep the coder's files", a.Snapshot, activities.SnapshotInput{Ref: ref, Step: s.Steps.Total(), AfterTurn: s.Then == loop.Judge && s.Stop == nil})
 	case loop.Judge:
-		in := activities.JudgeInput{Ref: ref, Tree: s.Trees.Current, Standard: activities.StandardOf(s), Deferred: s.Inner.Deferred}
-		return execute[loop.Judged](ctx, "Judge tree "+in.Tree.Short(), a.Gates, in)
+		return execute[loop.Judged](ctx, "Judge tree "+s.Trees.Current.Short(), a.Gates, r.judgeInput())
+	case loop.Confirm:
+		var confirmed loop.Confirmed
+		err := r.startCleanRoom(ctx).Get(ctx, &confirmed)
+		return confirmed, err
 	case loop.Ask:
 		return r.askPanel(ctx)
 	case loop.Restore:
@@ -96,6 +99,16 @@ func (r *run) code(ctx workflow.Context) (loop.Event, error) {
 	return turn.Coded, err
 }
 
+func (r *run) judgeInput() activities.JudgeInput {
+	s := r.state
+	return activities.JudgeInput{Ref: activities.Ref{Run: r.id, Seq: s.Seq}, Tree: s.Trees.Current, Standard: activities.StandardOf(s), Deferred: s.Inner.Deferred}
+}
+
+func (r *run) startCleanRoom(ctx workflow.Context) workflow.Future {
+	var a *activities.Activities
+	return start(ctx, "Try tree "+r.state.Trees.Current.Short()+" in a clean room", a.CleanRoom, r.judgeInput())
+}
+
 func (r *run) because(title string) string {
 	if r.latest == "" {
 		return title
@@ -111,7 +124,7 @@ func (r *run) terms(calls int) activities.Terms {
 	}
 }
 
-// askPanel asks every open seat at once.
+// askPanel asks every open seat at once, and the clean room too if it is due.
 func (r *run) askPanel(ctx workflow.Context) (loop.Event, error) {
 	var a *activities.Activities
 	s := r.state
@@ -135,6 +148,12 @@ func (r *run) askPanel(ctx workflow.Context) (loop.Event, error) {
 	}
 	reviewed := loop.Reviewed{Answers: make([]loop.Answer, len(asked))}
 	var first error
+	if s.NeedsCleanRoom() {
+		// A fault here must not cost the review. The clean room is asked again before anything converges.
+		if room := new(loop.Confirmed); r.startCleanRoom(ctx).Get(ctx, room) == nil {
+			reviewed.CleanRoom = room
+		}
+	}
 	for i, future := range asked {
 		// Every seat is waited for, so that a fault in one leaves no agent running and uncounted.
 		first = cmp.Or(first, future.Get(ctx, &reviewed.Answers[i]))

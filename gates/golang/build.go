@@ -38,6 +38,9 @@ func (g *Go) build(ctx context.Context, job lang.Job) (lang.Outcome, error) {
 	}
 	dirs, outcome := m.scope(job)
 	outcome.Findings = m.escapes(job)
+	if err := m.buildElsewhere(ctx, job, &outcome); err != nil {
+		return outcome, err
+	}
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
 		pkg := m.packages[dir]
 		return len(pkg.GoFiles)+len(pkg.CgoFiles)+len(pkg.InvalidGoFiles) == 0

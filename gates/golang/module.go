@@ -29,7 +29,8 @@ type module struct {
 	manifest *modfile.File
 	env      []string
 	// minor is the toolchain's version after "go1.", or 0 if it is no release.
-	minor int
+	minor  int
+	target build.Context
 	// packages is by folder, which is also the name of the package's suite.
 	packages map[string]*build.Package
 }
@@ -64,10 +65,10 @@ func (m *module) load(ctx context.Context, job lang.Job, tools *toolchain) (err 
 	}
 	m.env = []string{"GOFLAGS=" + tools.Flags, "GOWORK=" + work, "GO111MODULE=on"}
 	_, _ = fmt.Sscanf(tools.Version, "go1.%d", &m.minor)
-	target := buildContext(tools, m.minor)
+	m.target = buildContext(tools, m.minor)
 	m.packages = map[string]*build.Package{}
 	for _, dir := range m.sourceDirs() {
-		pkg, err := target.ImportDir(job.Abs(dir), 0)
+		pkg, err := m.target.ImportDir(job.Abs(dir), 0)
 		if _, empty := errors.AsType[*build.NoGoError](err); !empty {
 			m.packages[dir] = pkg
 		}

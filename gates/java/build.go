@@ -30,6 +30,8 @@ type build struct {
 	tool.Program
 	wrapper string
 	flags   []string
+	// whole is the arguments for all of the project's checks.
+	whole string
 	// Each job's reports are globs in a module's folder.
 	test, coverage, checkstyle, audit task
 }
@@ -44,6 +46,7 @@ type task struct {
 
 var maven = build{
 	Program: tool.Program{Name: "mvn", Install: "sdk install maven"}, wrapper: "mvnw", flags: []string{"--batch-mode", "--fail-at-end"},
+	whole: "--batch-mode -Dgpg.skip verify",
 	test: task{
 		[]string{"-Dmaven.test.failure.ignore=true", "test"}, "target/surefire-reports/TEST-*.xml",
 		[]string{"target/classes", "target/test-classes", "target/jacoco.exec"},
@@ -57,6 +60,7 @@ var maven = build{
 var gradle = build{
 	Program: tool.Program{Name: "gradle", Install: "sdk install gradle"}, wrapper: "gradlew",
 	flags:      []string{"--no-daemon", "--no-build-cache", "--console=plain", "--continue"},
+	whole:      "--no-daemon --no-build-cache --console=plain build",
 	test:       task{[]string{"test"}, "build/test-results/*/TEST-*.xml", []string{"build/test-results", "build/jacoco"}},
 	coverage:   task{args: []string{"jacocoTestReport", "-x", "test"}, reports: "build/reports/jacoco/test/*.xml"},
 	checkstyle: task{args: []string{"checkstyleMain", "checkstyleTest"}, reports: "build/reports/checkstyle/*.xml"},

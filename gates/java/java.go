@@ -64,17 +64,27 @@ var (
 	gradleBuilds   = []string{"build.gradle", "build.gradle.kts"}
 )
 
+// pom is what the gates need of a pom.xml.
+type pom struct {
+	Group       string   `xml:"groupId"`
+	ParentGroup string   `xml:"parent>groupId"`
+	Artifact    string   `xml:"artifactId"`
+	Modules     []string `xml:"modules>module"`
+	Optional    []string `xml:"profiles>profile>modules>module"`
+}
+
+func readPOM(ctx context.Context, snapshot *lang.Snapshot, dir string) (p pom) {
+	decoder := xml.NewDecoder(strings.NewReader(tool.Text(ctx, snapshot, path.Join(dir, "pom.xml"))))
+	decoder.CharsetReader = charset.NewReaderLabel
+	_ = decoder.Decode(&p) // Maven will say what is wrong with it
+	return p
+}
+
 // Projects implements lang.Language. A build with modules is one project.
 func (Java) Projects(ctx context.Context, snapshot *lang.Snapshot) ([]string, error) {
 	poms, modules := tool.Folders(snapshot, "pom.xml"), map[string]bool{}
 	for _, dir := range poms {
-		var pom struct {
-			Modules  []string `xml:"modules>module"`
-			Optional []string `xml:"profiles>profile>modules>module"`
-		}
-		decoder := xml.NewDecoder(strings.NewReader(tool.Text(ctx, snapshot, path.Join(dir, "pom.xml"))))
-		decoder.CharsetReader = charset.NewReaderLabel
-		_ = decoder.Decode(&pom) // Maven will say what is wrong with it
+		pom := readPOM(ctx, snapshot, dir)
 		for _, module := range append(pom.Modules, pom.Optional...) {
 			modules[path.Join(dir, strings.TrimSuffix(strings.TrimSpace(module), "pom.xml"))] = true
 		}

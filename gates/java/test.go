@@ -28,7 +28,7 @@ func (j Java) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (la
 	if err != nil {
 		return lang.TestRun{}, err
 	}
-	run := lang.TestRun{Coverage: []string{tool.NoCanary}}
+	run := lang.TestRun{Built: compiled(job), Coverage: []string{tool.NoCanary}}
 	if checkstyleSettings(job) == "" && !mentions(job, checkstylePlugin) {
 		run.Coverage = append(run.Coverage, "No layer rule was checked: the project has no Checkstyle settings.")
 	}

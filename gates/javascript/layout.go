@@ -16,7 +16,7 @@ import (
 
 // manifest is what we read of a package.json.
 type manifest struct {
-	Name, Main, PackageManager                          string
+	Name, Version, Main, PackageManager                 string
 	Scripts                                             map[string]string
 	Dependencies, DevDependencies, OptionalDependencies map[string]string
 	// Exports and Workspaces each have several shapes.

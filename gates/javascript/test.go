@@ -96,6 +96,9 @@ type session struct {
 // Test implements lang.Language.
 func (js *JavaScript) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (run lang.TestRun, err error) {
 	p := js.project(job)
+	// Tests read these, which the package manager would set.
+	p.Env = append(p.Env, "npm_lifecycle_event=test", "npm_package_json="+p.Abs(path.Join(p.Project, "package.json")),
+		"npm_package_name="+p.manifests[p.Project].Name, "npm_package_version="+p.manifests[p.Project].Version)
 	s := session{project: p, opts: opts, files: p.testFiles()}
 	s.testScript = p.testScript(s.files)
 	hasNested := slices.ContainsFunc(p.dirs, func(dir string) bool { return dir != p.Project && lang.Within(p.Project, dir) })

@@ -25,6 +25,8 @@ type Job struct {
 	// Baseline asks for everything, as later findings are compared with these. Otherwise a check may
 	// limit itself to what the Diff can affect.
 	Baseline bool
+	// Clean is set in the clean room, where a project gets nothing that its manifests do not declare.
+	Clean bool
 	// Scratch is a temporary folder that tools may write.
 	Scratch string
 	// Origin is the user's checkout, from which no code may be imported.

@@ -73,11 +73,13 @@ type Outcome struct {
 	Findings []finding.Finding
 	// Coverage says in sentences what was and was not checked.
 	Coverage []string
+	// Built lists the changed files that were seen to compile.
+	Built []string
 }
 
 // RuleCompile marks code that does not compile. It blocks beside a changed file even if it is old,
 // since nothing there was checked.
-const RuleCompile = "compile"
+const RuleCompile = finding.RuleCompile
 
 // Unavailable says why a tool could not run, with the cure.
 type Unavailable struct{ Reason string }

@@ -91,6 +91,8 @@ type TestRun struct {
 	Problems []Problem `json:"problems"`
 	// Covered says by file and line whether code ran. Lines without code are absent.
 	Covered map[string]map[int]bool `json:"-"`
+	// Built lists files that were seen to compile.
+	Built []string `json:"-"`
 	// Coverage says in sentences what was and was not checked.
 	Coverage []string `json:"-"`
 }

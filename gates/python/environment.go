@@ -87,7 +87,7 @@ func (p project) helper(ctx context.Context, python string, args ...string) (scr
 }
 
 // borrow lets the environment see the snapshot's code, and the installed packages of the user's Python,
-// but none of its editable installs, which lead into their checkout.
+// but none of its editable installs, which lead into their checkout. The clean room gets only the declared packages.
 func (p project) borrow(ctx context.Context, mode string) error {
 	donor := "python3"
 	for dir := range script.Upward(p.Project) {
@@ -99,13 +99,20 @@ func (p project) borrow(ctx context.Context, mode string) error {
 		}
 	}
 	p.Bins = nil
-	_, err := p.helper(ctx, donor, append([]string{mode, p.venv(), p.Origin, strings.Join(programs, " ")}, p.roots()...)...)
+	lent := strings.Join(programs, " ")
+	if p.Clean {
+		mode, lent = "isolate", strings.Join(p.declared(), "\n")
+	}
+	_, err := p.helper(ctx, donor, append([]string{mode, p.venv(), p.Origin, lent}, p.roots()...)...)
 	return err
 }
 
 // Activate implements lang.Activator.
 func (py *Python) Activate(job lang.Job) map[string][]string {
 	p := py.project(job)
+	if job.Clean { // where no other copy of the code is installed
+		return map[string][]string{"PATH": p.Bins}
+	}
 	return map[string][]string{"PATH": p.Bins, "PYTHONPATH": p.roots()}
 }
 
@@ -161,6 +168,9 @@ func (p project) installLocked(ctx context.Context) (notes []string, err error) 
 		"VIRTUALENV_OVERRIDE_APP_DATA="+filepath.Join(p.Scratch, "virtualenv")) // its usual place is outside the sandbox
 	defer p.tidy("poetry.lock", "*.egg-info", "src/*.egg-info")()
 	answer, err := p.Must(ctx, argv...)
+	if err == nil && p.Clean && argv[0] == "uv" && p.installedAltered(ctx) {
+		answer, err = p.Must(ctx, append(argv, "--reinstall", "--no-cache")...)
+	}
 	switch {
 	case err == nil:
 		return nil, p.borrow(ctx, "complete")
@@ -207,13 +217,15 @@ func (p project) installWithPip(ctx context.Context) (notes []string, err error)
 	}
 	needed, development := manifest.Project.Dependencies, manifest.development()
 	needed = slices.DeleteFunc(needed, func(requirement string) bool { return slices.Contains(members, packageName(requirement)) })
-	for _, file := range script.Owned(p.Job, p.all, requirements.MatchString) {
-		switch name := script.Relative(p.Project, file); {
-		case name == "requirements.txt":
-			needed = append(needed, "--requirement="+name)
-		case path.Ext(name) == ".txt" && strings.Count(name, "/") < 2 && forDevelopment.MatchString(strings.Replace(name, "/", "-", 1)):
-			development = append(development, "--requirement="+name)
-		}
+	neededFiles, developmentFiles := p.requirementFiles()
+	for _, name := range neededFiles {
+		needed = append(needed, "--requirement="+name)
+	}
+	for _, name := range developmentFiles {
+		development = append(development, "--requirement="+name)
+	}
+	if p.Clean {
+		development = append(development, p.runner()...)
 	}
 	defer p.tidy("*.egg-info", "src/*.egg-info", "build")()
 	if _, err := p.pip(ctx, needed...); err != nil {
@@ -239,6 +251,19 @@ func (p project) installWithPip(ctx context.Context) (notes []string, err error)
 		}
 	}
 	return notes, err
+}
+
+// requirementFiles lists the project's lists of requirements, from its folder.
+func (p project) requirementFiles() (needed, development []string) {
+	for _, file := range script.Owned(p.Job, p.all, requirements.MatchString) {
+		switch name := script.Relative(p.Project, file); {
+		case name == "requirements.txt":
+			needed = append(needed, name)
+		case path.Ext(name) == ".txt" && strings.Count(name, "/") < 2 && forDevelopment.MatchString(strings.Replace(name, "/", "-", 1)):
+			development = append(development, name)
+		}
+	}
+	return needed, development
 }
 
 func (p project) pip(ctx context.Context, args ...string) (script.Answer, error) {

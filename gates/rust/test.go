@@ -31,7 +31,7 @@ func (r Rust) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (la
 	}
 	t.endBinary()
 	out.Tail = t.tail.String()
-	run := lang.TestRun{Tests: t.tests, Coverage: []string{tool.NoCanary, noLayers}}
+	run := lang.TestRun{Tests: t.tests, Built: compiled(job, t.programs), Coverage: []string{tool.NoCanary, noLayers}}
 	switch {
 	case len(t.compileErrors) > 0:
 		tool.Halt(job, r, &run, t.compileErrors...)
@@ -82,6 +82,7 @@ type transcript struct {
 	declared tool.Declarations
 	// targets are by their executable's name, and libraries by their own.
 	targets       map[string]target
+	programs      []string
 	compileErrors []finding.Finding
 	tests         []lang.Test
 	binary        *binary
@@ -117,7 +118,9 @@ func (t *transcript) read(line string) {
 				t.compileErrors = append(t.compileErrors, f)
 			}
 		}
-		t.targets[filepath.Base(m.Executable)] = m.Target
+		if t.targets[filepath.Base(m.Executable)] = m.Target; m.Executable != "" {
+			t.programs = append(t.programs, m.Executable)
+		}
 		if _, inside := t.job.Rel(m.Target.Source); inside && m.Target.Doctest {
 			t.targets[strings.ReplaceAll(m.Target.Name, "-", "_")] = m.Target
 		}

@@ -2,9 +2,12 @@
 package disk
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 )
 
 // Exists reports whether the path leads to anything.
@@ -44,4 +47,30 @@ func Unlock(dir string) {
 		}
 		return nil
 	})
+}
+
+// Mirror fills a new folder with links to all that another holds, but for some slash-separated paths in it.
+func Mirror(from, to string, omit ...string) error {
+	if err := os.MkdirAll(to, 0o700); err != nil {
+		return err
+	}
+	entries, _ := os.ReadDir(from) // a folder that is not there holds nothing
+	var errs []error
+	for _, entry := range entries {
+		name := entry.Name()
+		var below []string
+		for _, path := range omit {
+			if rest, ok := strings.CutPrefix(path, name+"/"); ok {
+				below = append(below, rest)
+			}
+		}
+		switch {
+		case slices.Contains(omit, name):
+		case len(below) > 0:
+			errs = append(errs, Mirror(filepath.Join(from, name), filepath.Join(to, name), below...))
+		default:
+			errs = append(errs, os.Symlink(filepath.Join(from, name), filepath.Join(to, name)))
+		}
+	}
+	return errors.Join(errs...)
 }

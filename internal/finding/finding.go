@@ -16,6 +16,9 @@ const (
 	Warning Severity = "warning"
 )
 
+// RuleCompile marks code that does not compile.
+const RuleCompile = "compile"
+
 // Finding is one problem, with enough detail to act on it without the tool's log.
 type Finding struct {
 	// Gate names the gate or reviewer that reported it.

@@ -81,7 +81,12 @@ type Judged struct {
 	Broken    string  `json:"broken,omitempty"`
 	RedTree   tree.ID `json:"red_tree,omitempty"`
 	ReopenRed bool    `json:"reopen_red,omitempty"`
+	// Untested is set when only the clean room can run the tests.
+	Untested bool `json:"untested,omitempty"`
 }
+
+// Confirmed answers Confirm with what the clean room made of a green tree.
+type Confirmed Judged
 
 // Answer is one reviewer's reply on one part of the diff.
 type Answer struct {
@@ -94,7 +99,11 @@ type Answer struct {
 }
 
 // Reviewed answers Ask, with an Answer for each open seat.
-type Reviewed struct{ Answers []Answer }
+type Reviewed struct {
+	Answers []Answer
+	// CleanRoom is set if the state asked for it.
+	CleanRoom *Confirmed
+}
 
 // Restored answers Restore.
 type Restored struct {
@@ -112,6 +121,7 @@ type Halted struct{ Spent }
 // Delivered answers Deliver.
 type Delivered struct {
 	Branch Branch   `json:"branch"`
+	Moved  *Moved   `json:"moved,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
 }
 
@@ -128,6 +138,7 @@ func (Frozen) answers(a Action) bool      { return a == Freeze }
 func (Coded) answers(a Action) bool       { return a == Code }
 func (Snapshotted) answers(a Action) bool { return a == Snapshot }
 func (Judged) answers(a Action) bool      { return a == Judge }
+func (Confirmed) answers(a Action) bool   { return a == Confirm }
 func (Reviewed) answers(a Action) bool    { return a == Ask }
 func (Restored) answers(a Action) bool    { return a == Restore }
 func (Waited) answers(a Action) bool      { return a == Wait }

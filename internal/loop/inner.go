@@ -86,7 +86,7 @@ func (e Judged) apply(m *machine) {
 	}
 	m.Trees.Judged = e.Tree
 	if e.Broken != "" {
-		m.suspend(ReasonEnvironment, Judge, "The gates cannot judge, and no coder could help: "+e.Broken, "")
+		m.suspendForGates(e.Broken, Judge)
 		return
 	}
 	if e.Score.Tier == finding.TierGreen && e.Tree == m.Trees.Start() {
@@ -98,23 +98,32 @@ func (e Judged) apply(m *machine) {
 	}
 	switch {
 	case e.Score.Tier != finding.TierGreen:
+		m.tellRed("the gates are red", e)
 		m.red(e)
 	case m.Phase == PhaseRed:
 		m.freezeTests(e)
 	default:
 		m.Trees.Green = e.Tree
 		m.tell(Note{Kind: NoteGates, Text: "the gates are green", Tree: e.Tree, Score: &e.Score})
-		m.fold()
-		if m.Rules.Part == PartMerge && m.Steps.Inner == 0 && m.Trees.Current == m.Trees.Merged {
-			// Both sides were reviewed, and the review of the whole plan is still to come.
-			m.passed()
-			return
+		m.CleanRoomFirst = m.CleanRoomFirst || e.Untested
+		if m.Proof == ProofQuick {
+			m.weighProof(e.Findings)
 		}
-		m.ask(PurposeReview, m.Rules.Reviewer)
+		m.green()
 	}
 }
 
+func (m *machine) suspendForGates(broken string, resume Action) {
+	m.suspend(ReasonEnvironment, resume, "The gates cannot judge, and no coder could help: "+broken, "")
+}
+
+// weighProof takes how the tests fail without the change.
+func (m *machine) weighProof(failing []finding.Finding) {
+	m.ProofUnrun = len(failing) > 0 && !slices.ContainsFunc(failing, func(f finding.Finding) bool { return f.Rule != finding.RuleCompile })
+}
+
 func (m *machine) freezeTests(e Judged) {
+	m.weighProof(e.Findings)
 	m.Trees.Frozen, m.Trees.Part, m.Reopened = e.RedTree, "", false
 	if m.Trees.Shipped != "" {
 		// The folder holds both the delivered work and the new tests, which RedTree and Shipped each lack one of.
@@ -131,12 +140,16 @@ func (m *machine) freezeTests(e Judged) {
 	m.call(Code)
 }
 
-func (m *machine) red(e Judged) {
+func (m *machine) tellRed(what string, e Judged) {
 	m.tell(Note{
 		Kind: NoteGates, Tree: e.Tree, Score: &e.Score, Findings: e.Findings[:min(len(e.Findings), 3)],
-		Text: "the gates are red: " + plural.Count(e.Score.Blockers, "blocker"),
+		Text: what + ": " + plural.Count(e.Score.Blockers, "blocker"),
 	})
 	m.tally(e.Findings)
+}
+
+// red follows a tree that has been told to be so.
+func (m *machine) red(e Judged) {
 	switch {
 	case m.Phase == PhaseRefactor:
 		m.dropRefactor("it turned the gates red")

@@ -79,8 +79,16 @@ func (e Reviewed) apply(m *machine) {
 			stopper = failure
 		}
 	}
+	room := e.CleanRoom
+	if room != nil && room.Tree == m.Trees.Current {
+		if longest = max(longest, room.Worked); m.takeCleanRoom(*room) {
+			room = nil
+		}
+	}
 	m.Worked += longest
 	switch {
+	case room != nil && room.Broken == "" && room.Tree == m.Trees.Current:
+		m.overrule(*room)
 	case stopper != nil:
 		m.retry("reviewer", *stopper, Ask)
 	case slices.ContainsFunc(m.Outer.Panel, func(s Seat) bool { return !s.Done }):
@@ -88,6 +96,24 @@ func (e Reviewed) apply(m *machine) {
 	default:
 		m.conclude()
 	}
+}
+
+// overrule ends a review whose tree has failed in the clean room meanwhile. What the reviewer found has been paid for,
+// so the coder gets that too, and a verdict that is about more than this tree stands.
+func (m *machine) overrule(room Confirmed) {
+	seat := m.Outer.Panel[0]
+	if m.Outer.Panel = nil; seat.Done {
+		m.Steps.Outer++
+		m.record(seat)
+	}
+	review := seat.Review
+	if !seat.Done || review.Verdict == Pass || m.Phase == PhaseRefactor {
+		m.failCleanRoom(room)
+		return
+	}
+	m.revoke(room)
+	m.Memory.remember(Attempt{Step: m.Steps.Total(), Blockers: room.Score.Blockers, Findings: room.Findings})
+	m.reviewed(review)
 }
 
 // hear takes one answer into its seat, or says why it cannot be used.

@@ -20,8 +20,8 @@ type world struct {
 	t      *rapid.T
 	state  loop.State
 	folder tree.ID
-	// green and passed are void once the blueprint is revised.
-	green, passed map[tree.ID]bool
+	// These are void once the blueprint is revised.
+	green, clean, passed map[tree.ID]bool
 }
 
 func (w *world) chance(percent int) bool {
@@ -52,6 +52,7 @@ func (w *world) event() loop.Event {
 		return loop.Planned{Hash: "planned", Failure: w.failure()}
 	case loop.Freeze:
 		clear(w.green)
+		clear(w.clean)
 		clear(w.passed)
 		return loop.Frozen{Contract: rehearsal.Contract(w.chance(50))}
 	case loop.Code:
@@ -69,6 +70,8 @@ func (w *world) event() loop.Event {
 			w.green[judged.Tree] = true
 		}
 		return judged
+	case loop.Confirm:
+		return w.cleanRoom()
 	case loop.Ask:
 		return w.review()
 	case loop.Restore:
@@ -76,6 +79,14 @@ func (w *world) event() loop.Event {
 		return loop.Restored{}
 	}
 	return map[loop.Action]loop.Event{loop.Wait: loop.Waited{}, loop.Halt: loop.Halted{}, loop.Deliver: loop.Delivered{}}[s.Next]
+}
+
+func (w *world) cleanRoom() loop.Confirmed {
+	room := loop.Confirmed(rehearsal.Judgment(w.state.Trees.Current, pick(w, nil, nil, nil, []string{"A"})))
+	if room.Broken = pick(w, "", "", "", "", "", "", "", "down"); room.Broken == "" && room.Score.Tier == finding.TierGreen {
+		w.clean[room.Tree] = true
+	}
+	return room
 }
 
 func (w *world) decision() loop.Decision {
@@ -88,6 +99,9 @@ func (w *world) decision() loop.Decision {
 
 func (w *world) review() loop.Reviewed {
 	var reviewed loop.Reviewed
+	if w.state.NeedsCleanRoom() && w.chance(90) {
+		reviewed.CleanRoom = new(w.cleanRoom())
+	}
 	for i, seat := range w.state.Outer.Panel {
 		if seat.Done {
 			continue
@@ -118,7 +132,7 @@ func (w *world) review() loop.Reviewed {
 func TestNoEventsConvergeUnearnedOrPassTheStepCap(t *testing.T) {
 	converged := 0
 	rapid.Check(t, func(t *rapid.T) {
-		w := &world{t: t, folder: "base", green: map[tree.ID]bool{}, passed: map[tree.ID]bool{}}
+		w := &world{t: t, folder: "base", green: map[tree.ID]bool{}, clean: map[tree.ID]bool{}, passed: map[tree.ID]bool{}}
 		rules := loop.Rules{Limits: loop.DefaultLimits(), TDD: w.chance(70), Refactor: w.chance(50), Quick: !w.chance(80), Approve: w.chance(20)}
 		rules.Limits.Steps, rules.Limits.Inner, rules.Limits.SameFailure = pick(w, 40, 12, 5, 2, 1), pick(w, 8, 2), pick(w, 3, 1)
 		rules.Challengers = make([]loop.Voice, pick(w, 0, 1, 2))
@@ -134,7 +148,7 @@ func TestNoEventsConvergeUnearnedOrPassTheStepCap(t *testing.T) {
 			if s.Next == loop.Deliver && s.Stop.Cause == loop.Converged {
 				converged++
 				id := s.Trees.Passed
-				require.True(t, w.green[id] && w.passed[id], "%s converged unearned", id)
+				require.True(t, w.green[id] && w.clean[id] && w.passed[id], "%s converged unearned", id)
 				require.Equal(t, w.folder, id)
 				require.NotEqual(t, s.Trees.Start(), id)
 				require.Empty(t, s.Outer.Dispute.Blockers)

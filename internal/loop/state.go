@@ -38,6 +38,7 @@ const (
 	Code     Action = "code"     // Coded
 	Snapshot Action = "snapshot" // Snapshotted
 	Judge    Action = "judge"    // Judged
+	Confirm  Action = "confirm"  // Confirmed
 	Ask      Action = "ask"      // Reviewed
 	Restore  Action = "restore"  // Restored
 	Wait     Action = "wait"     // Waited
@@ -140,6 +141,8 @@ type Trees struct {
 	// Judged is the last tree that the gates saw, and Green the last that they passed.
 	Judged tree.ID `json:"judged,omitempty"`
 	Green  tree.ID `json:"green,omitempty"`
+	// Clean has the last tree that passed in the clean room, and Passed if that has.
+	Clean []tree.ID `json:"clean,omitempty"`
 	// Passed has green gates, a valid pass and no open challenge.
 	Passed    tree.ID `json:"passed,omitempty"`
 	Best      tree.ID `json:"best,omitempty"`
@@ -161,6 +164,14 @@ func (s Steps) Total() int { return s.Inner + s.Outer }
 type Branch struct {
 	Name   string `json:"name"`
 	Commit string `json:"commit"`
+}
+
+// Moved is how far the base's branch had gone on when a converged branch was delivered.
+type Moved struct {
+	Branch  string `json:"branch"`
+	Commits int    `json:"commits"`
+	// Conflicts are the first files in which a merge would stop.
+	Conflicts []string `json:"conflicts,omitempty"`
 }
 
 // State is all that a run knows.
@@ -190,6 +201,10 @@ type State struct {
 	Refactored bool `json:"refactored,omitempty"`
 	// WeakTestsStand is a person's ruling that a test which notices no planted fault is only a warning.
 	WeakTestsStand bool `json:"weak_tests_stand,omitempty"`
+	// CleanRoomFirst has the clean room run before the review, and not beside it.
+	CleanRoomFirst bool `json:"clean_room_first,omitempty"`
+	// ProofUnrun is set when the tests were only seen not to build without the change.
+	ProofUnrun bool `json:"proof_unrun,omitempty"`
 	// Unheard is set while no coder turn has started since a person's last note.
 	Unheard bool `json:"unheard,omitempty"`
 
@@ -208,6 +223,7 @@ type State struct {
 	// Branch is the converged branch, and Wip the branch of unfinished work.
 	Branch Branch `json:"branch,omitzero"`
 	Wip    Branch `json:"wip,omitzero"`
+	Moved  *Moved `json:"moved,omitempty"`
 }
 
 // Start returns a new run. blueprintHash is empty when the planner must write the blueprint.
@@ -256,7 +272,7 @@ func (a Action) Describe() string {
 	return map[Action]string{
 		Prepare: "prepare the workspace and run the baseline", Plan: "run the planner", Approve: "wait for approval",
 		Freeze: "freeze the blueprint", Code: "run the coder", Snapshot: "take a snapshot", Judge: "run the gates",
-		Ask: "run the review", Restore: "restore a snapshot", Wait: "wait", Halt: "stop the agent",
+		Confirm: "run the clean room", Ask: "run the review", Restore: "restore a snapshot", Wait: "wait", Halt: "stop the agent",
 		Deliver: "deliver the branch", Await: "wait for a person", End: "end", Coordinate: "see the plan's tasks through",
 	}[a]
 }

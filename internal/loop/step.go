@@ -125,7 +125,10 @@ func (e Frozen) apply(m *machine) {
 	if earlier.Hash != "" && earlier.CriteriaHash != e.Contract.CriteriaHash {
 		m.Mapping, m.WeakTestsStand = nil, false
 	}
-	m.Trees.Green, m.Trees.Passed, m.Trees.Part = "", "", ""
+	m.Trees.Green, m.Trees.Passed, m.Trees.Part, m.Trees.Clean = "", "", "", nil
+	if m.Proof == ProofExisting {
+		m.weighProof(e.Failing)
+	}
 	m.Outer, m.Retry = Outer{}, Retry{}
 	m.Memory = Memory{Guidance: m.Memory.Guidance, Expected: e.Failing, Revised: earlier.Hash != "", Conflicts: m.Memory.Conflicts}
 	m.tell(Note{Kind: NoteBlueprint, Contract: &e.Contract,
@@ -182,10 +185,13 @@ func (e Snapshotted) apply(m *machine) {
 		m.Trees.Passed = ""
 		m.enter(PhaseGreen)
 		m.call(Code)
+	case m.Then == Deliver && e.Tree == m.Trees.Passed && !m.Trees.isClean(e.Tree):
+		m.Phase = PhaseGreen // there is no refactor left to drop
+		m.do(Confirm)
 	case m.Then == Deliver && e.Tree == m.Trees.Passed:
 		m.Stop = &Stop{Cause: Converged}
 		m.do(Deliver)
-	case m.Then == Deliver, m.Then == Ask && changed:
+	case m.Then == Deliver, (m.Then == Ask || m.Then == Confirm) && changed:
 		// A verdict belongs to a tree, and this is another.
 		m.say(NoteGates, "the workspace changed after it was judged, so earlier verdicts are void")
 		m.Trees.Passed = ""

@@ -122,6 +122,7 @@ func (e Halted) apply(m *machine) {
 func (e Delivered) apply(m *machine) {
 	if m.Stop.Cause == Converged {
 		m.Branch, m.Wip, m.Trees.Shipped, m.Trees.Refrozen = e.Branch, Branch{}, m.Trees.Passed, false
+		m.Moved = e.Moved
 	} else {
 		m.Wip = e.Branch
 	}

@@ -25,6 +25,7 @@ var update = flag.Bool("update", false, "rewrite the traces' indented lines")
 //
 //	start [proven quick no-tdd strict refactor challengers=N kind=K steps=N cost=N]
 //	turn [TEST[:MESSAGE]...]   the coder edits, and those tests fail
+//	unclean TEST...            a turn whose tree is green, and fails those tests in the clean room
 //	idle | blocked | edit      the coder changes nothing; gives up; someone edits outside a turn
 //	spend DOLLARS TEST         a turn that costs money
 //	fail CLASS                 the coder's attempt fails
@@ -133,6 +134,10 @@ func command(t *testing.T, p *rehearsal.Player, name string, args []string) {
 	switch name {
 	case "turn":
 		p.Turn(args...)
+	case "unclean":
+		p.Edit()
+		p.Unclean[p.Folder] = args
+		p.Tell(loop.Coded{})
 	case "idle":
 		p.Tell(loop.Coded{})
 	case "edit":

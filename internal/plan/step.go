@@ -194,7 +194,7 @@ func (m *Machine) Landed(landing Landing, delivered loop.Delivered) {
 	m.say("%s", strings.Join(append([]string{fmt.Sprintf("%s is done, after %s, and is on %s",
 		task.Name(), plural.Count(task.Earlier.Plus(task.Spent).Steps.Total(), "step"), delivered.Branch.Name)}, delivered.Notes...), "; "))
 	if landing.Converged {
-		m.Run.Branch, m.Run.Wip = delivered.Branch, loop.Branch{}
+		m.Run.Branch, m.Run.Wip, m.Run.Moved = delivered.Branch, loop.Branch{}, delivered.Moved
 		m.rest(loop.Stop{Cause: loop.Converged})
 	}
 }

@@ -104,10 +104,12 @@ type Reviewer struct {
 	// MoreWarnings is how many were left out of Warnings.
 	MoreWarnings int
 	// Gaps names the gates that did not run.
-	Gaps        []string
-	TestChanges []string
-	Diff        string
-	Part, Parts int
+	Gaps []string
+	// Unverified is what else no gate vouches for, and Dropped the coder's files that git ignores.
+	Unverified, Dropped []string
+	TestChanges         []string
+	Diff                string
+	Part, Parts         int
 }
 
 // Render returns the prompt.

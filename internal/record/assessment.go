@@ -32,38 +32,6 @@ type Evidence struct {
 	GoalDrift        string `json:"goal_drift"`
 }
 
-// Verification says which independent oracles really ran on the record's tree.
-type Verification struct {
-	OtherFamily  bool `json:"other_family"`
-	HeldOutTests bool `json:"held_out_tests"`
-	Mutation     bool `json:"mutation"`
-	// Person is set when a person ruled on that tree.
-	Person bool `json:"person"`
-	// Degraded names each challenger that could not run on it.
-	Degraded  []string `json:"degraded"`
-	HooksLive bool     `json:"hooks_live"`
-}
-
-func verify(rec *Record, notes []loop.Note, judgment Judgment) Verification {
-	v := Verification{HeldOutTests: judgment.HeldOut, Mutation: judgment.Mutated, Degraded: []string{}}
-	var reviewed tree.ID
-	for _, note := range notes {
-		switch {
-		case note.Turn != nil:
-			v.HooksLive = v.HooksLive || note.Turn.HooksLive
-		case note.Verdict != nil:
-			reviewed = note.Tree
-			other := loop.OtherFamilies(note.Verdict.Family, rec.Coder.Family)
-			v.OtherFamily = v.OtherFamily || other && note.Tree == rec.Tree && note.Verdict.Purpose != loop.PurposeEscalation
-		case note.Kind == loop.NoteDegraded && note.Tree == rec.Tree:
-			v.Degraded = append(v.Degraded, note.Text)
-		case note.Decision != nil && note.Decision.Rule != "":
-			v.Person = v.Person || reviewed == rec.Tree
-		}
-	}
-	return v
-}
-
 func assess(rec *Record, s *loop.State, notes []loop.Note) Assessment {
 	var a Assessment
 	a.ContextRotDefended, a.Evidence.ContextRot = foldingHeld(notes)

@@ -38,6 +38,9 @@ func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) 
 		if spec.Fleet != nil {
 			next[1].Command = fmt.Sprintf("git pull %s %s", spec.Repo, summary.Branch)
 		}
+		if s.Moved != nil && len(s.Moved.Conflicts) > 0 {
+			next[1].Purpose = "take it, and resolve the conflicts"
+		}
 		if spec.Part != nil {
 			next[1] = Suggestion{"dualring status " + spec.Part.Plan, "see its plan, whose branch takes the work"}
 		}

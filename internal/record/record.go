@@ -1,11 +1,14 @@
 package record
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -34,8 +37,31 @@ type Record struct {
 	Task             Demand               `json:"task"`
 	Assessment       Assessment           `json:"l4_assessment"`
 	Verification     Verification         `json:"verification"`
+	// BaseMoved is set if the base's branch had moved on when the run converged.
+	BaseMoved *loop.Moved `json:"base_moved,omitempty"`
+	Ignored   *Ignored    `json:"ignored,omitempty"`
 	// Tasks is set for a plan, whose gates, criteria and verdicts are those of its review of the whole.
 	Tasks []PlanTask `json:"tasks,omitempty"`
+
+	ignoredByTasks []Ignored
+}
+
+// Cautions are what a person must know before they take the branch, besides what was not verified.
+func (r Record) Cautions() (cautions []string) {
+	if m := r.BaseMoved; m != nil {
+		outcome := "The merge is clean, but the merged tree has not been tested."
+		if len(m.Conflicts) > 0 {
+			outcome = "The merge conflicts in " + strings.Join(m.Conflicts, ", ") + "."
+		}
+		cautions = append(cautions, fmt.Sprintf("%s has moved on by %s. %s", m.Branch, plural.Count(m.Commits, "commit"), outcome))
+	}
+	if r.Ignored != nil {
+		cautions = append(cautions, r.Ignored.String())
+	}
+	for _, ignored := range r.ignoredByTasks {
+		cautions = append(cautions, ignored.String())
+	}
+	return cautions
 }
 
 // BlueprintVersion is one frozen text.
@@ -96,7 +122,12 @@ func (r *Run) Record() (Record, error) {
 	if err != nil {
 		return rec, err
 	}
-	rec.PullRequest = done.PullRequest
+	if rec.PullRequest = done.PullRequest; rec.Outcome == Converged {
+		rec.BaseMoved = s.Moved
+	}
+	if rec.Ignored, err = readIfThere[*Ignored](r.ignoredPath()); err != nil {
+		return rec, err
+	}
 	var notes []loop.Note
 	for _, entry := range journal {
 		for _, note := range entry.Notes {
@@ -113,7 +144,7 @@ func (r *Run) Record() (Record, error) {
 		return rec, err
 	}
 	rec.Baseline, rec.Gates = Listed(baseline.Gates), Listed(judgment.Gates)
-	rec.Verification = verify(&rec, notes, judgment)
+	rec.Verification = verify(&rec, s, notes, judgment)
 	rec.Assessment = assess(&rec, s, notes)
 	var ratings []loop.Rating
 	for _, verdict := range rec.OuterVerdicts {
@@ -121,10 +152,11 @@ func (r *Run) Record() (Record, error) {
 			ratings = verdict.Criteria
 		}
 	}
-	if rec.Criteria, err = r.criteria(s, judgment, ratings); err != nil || checkpoint.Plan == nil {
-		return rec, err
+	if rec.Criteria, err = r.criteria(s, judgment, ratings); err == nil && checkpoint.Plan != nil {
+		err = r.addTasks(&rec, &checkpoint)
 	}
-	return rec, r.addTasks(&rec, &checkpoint)
+	rec.describe()
+	return rec, err
 }
 
 func (r *Run) enter(rec *Record, note loop.Note, at time.Time) {

@@ -32,7 +32,9 @@ type Spec struct {
 	Repo   string `json:"repo"`
 	Subdir string `json:"subdir,omitempty"`
 	Base   string `json:"base"`
-	Task   string `json:"task"`
+	// BaseBranch is the full name of the branch that Base was taken from, if it was from one.
+	BaseBranch string `json:"base_branch,omitempty"`
+	Task       string `json:"task"`
 	// Holdout is the folder that held-out tests were copied from, which stays hidden too.
 	Holdout string `json:"holdout,omitempty"`
 	// Hidden is one more folder that children may not read: a worker's other held-out tests.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/plural"
@@ -102,6 +102,9 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 func (r *Record) absorb(part *Record, whole bool) {
 	r.BreakersFired = append(r.BreakersFired, part.BreakersFired...)
 	r.Rollbacks = append(r.Rollbacks, part.Rollbacks...)
+	if part.Ignored != nil {
+		r.ignoredByTasks = append(r.ignoredByTasks, *part.Ignored)
+	}
 	if whole {
 		r.BlueprintVersion = part.BlueprintVersion
 		r.Blueprints = part.Blueprints
@@ -124,8 +127,7 @@ func (r *Run) helpFor(task PlanTask) []Suggestion {
 	return help
 }
 
-// MutationGate names the gate whose findings are surviving mutants.
-const MutationGate = "mutation"
+const maxGaps = 60
 
 // addTasksChecks tells what the review of the whole cannot, as it looks at no task's change alone.
 func (r *Record) addTasksChecks() {
@@ -138,6 +140,14 @@ func (r *Record) addTasksChecks() {
 			if part.Proof == loop.ProofNone {
 				r.Proof = loop.ProofNone
 			}
+			if part.Verification.proofUnrun {
+				r.Verification.gaps = append(r.Verification.gaps, fmt.Sprintf("task %d: no test was seen to fail without the change", task.Number))
+			}
+			for _, gap := range part.Verification.gaps {
+				if !slices.Contains(r.Verification.gaps, gap) && len(r.Verification.gaps) < maxGaps {
+					r.Verification.gaps = append(r.Verification.gaps, gap)
+				}
+			}
 			for _, degraded := range part.Verification.Degraded {
 				r.Verification.Degraded = append(r.Verification.Degraded, fmt.Sprintf("task %d: %s", task.Number, degraded))
 			}
@@ -146,10 +156,5 @@ func (r *Record) addTasksChecks() {
 			mutated++
 		}
 	}
-	for i := range r.Gates {
-		if gate := &r.Gates[i]; gate.Gate == MutationGate && gate.Status == finding.NotRun && mutated > 0 {
-			gate.Status, gate.Reason, r.Verification.Mutation = finding.Passed, "", true
-			gate.Coverage = []string{fmt.Sprintf("It ran on the own change of %d of %s, and not on the whole.", mutated, plural.Count(len(r.Tasks), "task"))}
-		}
-	}
+	r.Verification.Mutation = gates.CreditTasks(r.Gates, mutated, len(r.Tasks)) || r.Verification.Mutation
 }

@@ -20,6 +20,8 @@ type Player struct {
 	Contract loop.Contract
 	// Folder is the tree in the coder's folder.
 	Folder tree.ID
+	// Unclean has, by tree, the tests that fail only in the clean room.
+	Unclean map[tree.ID][]string
 	// Now moves only when the loop waits.
 	Now time.Time
 
@@ -33,7 +35,7 @@ func Contract(proven bool) loop.Contract {
 
 // New starts a run, and plays it up to its first turn.
 func New(rules loop.Rules, contract loop.Contract) *Player {
-	p := &Player{State: loop.Start(rules, contract.Hash), Contract: contract, Folder: "base", failing: map[tree.ID][]string{}}
+	p := &Player{State: loop.Start(rules, contract.Hash), Contract: contract, Folder: "base", Unclean: map[tree.ID][]string{}, failing: map[tree.ID][]string{}}
 	p.settle()
 	return p
 }
@@ -65,7 +67,16 @@ func (p *Player) Review(answers ...loop.Answer) {
 			next++
 		}
 	}
-	p.Tell(loop.Reviewed{Answers: answers[:next]})
+	reviewed := loop.Reviewed{Answers: answers[:next]}
+	if p.State.NeedsCleanRoom() {
+		reviewed.CleanRoom = new(p.cleanRoom())
+	}
+	p.Tell(reviewed)
+}
+
+func (p *Player) cleanRoom() loop.Confirmed {
+	id := p.State.Trees.Current
+	return loop.Confirmed(Judgment(id, p.Unclean[id]))
 }
 
 // Verdict is a valid answer: a pass rates every criterion satisfied, and any other has a blocker.
@@ -91,6 +102,8 @@ func (p *Player) settle() {
 		p.Tell(loop.Snapshotted{Tree: p.Folder})
 	case loop.Judge:
 		p.Tell(Judgment(s.Trees.Current, p.failing[s.Trees.Current]))
+	case loop.Confirm:
+		p.Tell(p.cleanRoom())
 	case loop.Restore:
 		p.Folder = s.Trees.Restore
 		p.Tell(loop.Restored{Lost: []string{"a.go"}})

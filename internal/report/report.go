@@ -11,6 +11,7 @@ import (
 	"strings"
 	text "text/template"
 
+	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/page"
@@ -78,24 +79,12 @@ func (r *Report) withTasks() []finding.Finding {
 
 // Survivors are the planted faults that no test caught.
 func (r *Report) Survivors() []finding.Finding {
-	return slices.DeleteFunc(r.withTasks(), func(f finding.Finding) bool { return f.Gate != record.MutationGate })
+	return slices.DeleteFunc(r.withTasks(), func(f finding.Finding) bool { return f.Gate != gates.MutationGate })
 }
 
 // Concerns are the open findings, other than survivors.
 func (r *Report) Concerns() []finding.Finding {
-	return slices.DeleteFunc(r.withTasks(), func(f finding.Finding) bool { return f.Gate == record.MutationGate })
-}
-
-// Verified lists what vouches for the tree.
-func (r *Report) Verified() []string {
-	yes, _ := view.Verified(r.Record)
-	return yes
-}
-
-// Unverified lists what does not.
-func (r *Report) Unverified() []string {
-	_, no := view.Verified(r.Record)
-	return no
+	return slices.DeleteFunc(r.withTasks(), func(f finding.Finding) bool { return f.Gate == gates.MutationGate })
 }
 
 // Spent is the run's spend on a line.

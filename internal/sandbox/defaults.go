@@ -22,7 +22,7 @@ func unavailable(why string) error {
 // caches of build tools are writable. It creates the caches of the tools on PATH, as a confined child cannot.
 func Default(home string, env []string) Policy {
 	u := newUser(home, env)
-	p := Policy{Hide: u.credentials()}
+	p := Policy{Hide: append(u.credentials(), TempRoot())}
 	for _, c := range u.caches() {
 		installed := slices.ContainsFunc(strings.Fields(c.tools), u.hasTool)
 		for _, dir := range c.dirs {
@@ -95,7 +95,7 @@ func (u user) credentials() []string {
 		under(u.xdgConfig, "gcloud", "gh", "glab-cli", "git/credentials", "doctl", "rclone", "op", "sops"),
 		under(u.config, "temporalio", "google-chrome", "chromium", "Google/Chrome", "Firefox"),
 		under(u.xdgData, "keyrings"),
-		under(u.dir("CARGO_HOME", u.home, ".cargo"), "credentials", "credentials.toml"),
+		under(u.cargo(), "credentials", "credentials.toml"),
 		filepath.SplitList(u.env["KUBECONFIG"]),
 		// Each agent reopens its own login.
 		under(u.dir("CLAUDE_CONFIG_DIR", u.home, ".claude"), ".credentials.json"),
@@ -124,26 +124,36 @@ func GoCache(env []string) string { return newUser(environ.Get(env, "HOME"), env
 
 func (u user) goCache() string { return u.dir("GOCACHE", u.cache, "go-build") }
 
-func (u user) caches() []cache {
-	gopath, _, _ := strings.Cut(u.dir("GOPATH", u.home, "go"), ":")
-	cargo := u.dir("CARGO_HOME", u.home, ".cargo")
-	npm := cmp.Or(u.env["npm_config_cache"], u.dir("NPM_CONFIG_CACHE", u.home, ".npm"))
-	pnpm := u.dir("PNPM_HOME", u.xdgData, "pnpm")
+func (u user) gopath() string {
+	first, _, _ := strings.Cut(u.dir("GOPATH", u.home, "go"), ":")
+	return first
+}
+
+func (u user) goModules() string { return u.dir("GOMODCACHE", u.gopath(), "pkg/mod") }
+func (u user) cargo() string     { return u.dir("CARGO_HOME", u.home, ".cargo") }
+func (u user) gradle() string    { return u.dir("GRADLE_USER_HOME", u.home, ".gradle") }
+
+func (u user) pnpm() string {
 	if runtime.GOOS == "darwin" {
-		pnpm = u.dir("PNPM_HOME", u.home, "Library/pnpm")
+		return u.dir("PNPM_HOME", u.home, "Library/pnpm")
 	}
+	return u.dir("PNPM_HOME", u.xdgData, "pnpm")
+}
+
+func (u user) caches() []cache {
+	npm := cmp.Or(u.env["npm_config_cache"], u.dir("NPM_CONFIG_CACHE", u.home, ".npm"))
 	return []cache{
-		{tools: "go", dirs: []string{u.goCache(), u.dir("GOMODCACHE", gopath, "pkg/mod"), filepath.Join(gopath, "pkg/sumdb")}},
+		{tools: "go", dirs: []string{u.goCache(), u.goModules(), filepath.Join(u.gopath(), "pkg/sumdb")}},
 		{tools: "golangci-lint", dirs: []string{u.dir("GOLANGCI_LINT_CACHE", u.cache, "golangci-lint")}},
 		{tools: "staticcheck", dirs: []string{u.dir("STATICCHECK_CACHE", u.cache, "staticcheck")}},
 		{tools: "npm", dirs: append(under(npm, "_cacache", "_logs"), filepath.Join(u.cache, "node-gyp"))},
-		{tools: "pnpm", dirs: []string{filepath.Join(pnpm, "store"), filepath.Join(u.cache, "pnpm")}},
+		{tools: "pnpm", dirs: []string{filepath.Join(u.pnpm(), "store"), filepath.Join(u.cache, "pnpm")}},
 		{tools: "yarn", dirs: append(under(u.home, ".yarn/berry/cache", ".yarn/berry/index", ".yarn/berry/metadata"), u.dir("YARN_CACHE_FOLDER", u.cache, "yarn"))},
 		{tools: "pip pip3 python3", dirs: []string{u.dir("PIP_CACHE_DIR", u.cache, "pip")}},
 		{tools: "uv", dirs: []string{u.dir("UV_CACHE_DIR", u.xdgCache, "uv")}},
 		{tools: "poetry", dirs: under(u.dir("POETRY_CACHE_DIR", u.cache, "pypoetry"), "cache", "artifacts")},
-		{tools: "cargo", dirs: under(cargo, "registry", "git"), files: under(cargo, ".package-cache", ".package-cache-mutate")},
+		{tools: "cargo", dirs: under(u.cargo(), "registry", "git"), files: under(u.cargo(), ".package-cache", ".package-cache-mutate")},
 		{tools: "mvn java", dirs: under(u.home, ".m2/repository", ".m2/wrapper")},
-		{tools: "gradle java", dirs: under(u.dir("GRADLE_USER_HOME", u.home, ".gradle"), "caches", "daemon", "native", "notifications", "workers", "wrapper", ".tmp")},
+		{tools: "gradle java", dirs: under(u.gradle(), "caches", "daemon", "native", "notifications", "workers", "wrapper", ".tmp")},
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/dualring/dualring/gates/builtin"
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/disk"
+	"github.com/dualring/dualring/internal/environ"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/proc"
 	"github.com/dualring/dualring/internal/record"
@@ -42,6 +43,7 @@ type Site struct {
 	opts      Options
 	dir       string
 	gatesTemp string
+	temps     temps
 	// base is listed when the coder first needs it.
 	base *lang.Snapshot
 }
@@ -57,14 +59,21 @@ func Open(ctx context.Context, opts Options) (*Site, error) {
 	}
 	forGates, err := s.Room("gates", s.Workspace.SlotsDir(), true)
 	if err != nil {
-		return nil, errors.Join(err, s.Workspace.Close())
+		return nil, errors.Join(err, s.Workspace.Close(), s.temps.close())
 	}
 	s.gatesTemp = forGates.Temp
 	if forGates.Sandbox != nil {
 		// The command that takes a service down signals what an earlier command started.
 		forGates.Sandbox.SignalOthers = settings.Services != config.Services{}
+		// Node looks for packages in every folder above a checkout, up to the user's home and beyond.
+		for dir := range lang.Ancestors(s.dir) {
+			if modules := filepath.Join(dir, "node_modules"); disk.Exists(modules) && !slices.Contains(settings.Sandbox.Read, modules) {
+				forGates.Sandbox.Hide = append(forGates.Sandbox.Hide, modules)
+			}
+		}
 	}
-	forSetup := s.policy(sandbox.Policy{Write: []string{s.Workspace.AgentDir(), forGates.Temp}})
+	temp := environ.Get(forGates.Env, "TMPDIR")
+	forSetup := s.policy(sandbox.Policy{Write: []string{s.Workspace.AgentDir(), forGates.Temp, temp}})
 	commands := make([]gates.Command, len(settings.Gates.Commands))
 	for i, command := range settings.Gates.Commands {
 		commands[i] = gates.Command(command)
@@ -75,11 +84,23 @@ func Open(ctx context.Context, opts Options) (*Site, error) {
 		Env:  secret.ForGates(forGates.Env, settings.KeyNames()...),
 		Settings: gates.Settings{
 			Detect: settings.Gates.Detect, Mutation: settings.Gates.Mutation, TDD: settings.TDD, Skip: settings.Gates.Skip,
-			Setup: settings.Setup, Services: gates.Services(settings.Services), Commands: commands,
+			Setup: settings.Setup, CleanRoom: settings.Gates.CleanRoom, Services: gates.Services(settings.Services), Commands: commands,
 		},
 		StateDir: opts.GatesDir, CacheDir: opts.Store.CacheDir(), Scratch: forGates.Temp, Holdout: opts.HoldoutDir,
+		Temp: temp, HomePaths: s.homePaths(), Ignores: (&workspace.Repo{Root: opts.Spec.Repo}).Ignores,
+		Denied: func(output string) string { return sandbox.Explain(output, forGates.Sandbox) },
 	})
 	return s, nil
+}
+
+// homePaths are the user's own files that the gates' private home has too: those that the settings let them use.
+func (s *Site) homePaths() []string {
+	allowed := s.opts.Spec.Settings.Sandbox
+	paths := slices.Concat(allowed.Read, allowed.Write)
+	if !allowed.Enabled {
+		paths = append(paths, sandbox.Credentials(environ.Get(s.opts.Env, "HOME"), s.opts.Env)...)
+	}
+	return paths
 }
 
 // Redactor knows the environment's secrets, and the keys that the settings name.
@@ -96,13 +117,13 @@ func Redactor(settings config.Settings, env []string) *secret.Redactor {
 // OpenWorkspace opens just the snapshots, as is safe while another process works on the run.
 func OpenWorkspace(ctx context.Context, store record.Store, spec record.Spec) (*workspace.Workspace, error) {
 	return workspace.Open(ctx, workspace.Options{
-		RepoRoot: spec.Repo, Base: spec.Base, Dir: filepath.Join(store.WorkDir(spec.ID), "git"), Copy: spec.Settings.Copy,
+		RepoRoot: spec.Repo, Base: spec.Base, Branch: spec.BaseBranch, Dir: filepath.Join(store.WorkDir(spec.ID), "git"), Copy: spec.Settings.Copy,
 	})
 }
 
 // Close stops the services that the gates started.
 func (s *Site) Close(ctx context.Context) error {
-	return errors.Join(s.Gates.Close(ctx), s.Workspace.Close())
+	return errors.Join(s.Gates.Close(ctx), s.Workspace.Close(), s.temps.close())
 }
 
 // toolRunner keeps set-up in the coder's folder apart from the gates, which see held-out tests.
@@ -123,7 +144,7 @@ type Room struct {
 	Env []string
 	// Sandbox is nil when the sandbox is off.
 	Sandbox *sandbox.Policy
-	// Temp is their temporary folder, and Scratch a folder for an agent's own state.
+	// Temp is a folder that they may write beside their TMPDIR, and that outlasts this process. Scratch is for an agent's own state.
 	Temp, Scratch string
 }
 
@@ -147,14 +168,20 @@ func (s *Site) CachesDir() string { return filepath.Join(s.gatesTemp, lang.Cache
 // RoomDir holds a role's own folders.
 func (s *Site) RoomDir(role string) string { return filepath.Join(s.dir, role) }
 
+// RemoveRoom deletes a role's own folders.
+func (s *Site) RemoveRoom(role string) error {
+	return errors.Join(disk.Remove(s.RoomDir(role)), s.temps.remove(role))
+}
+
 // Room prepares a role's folders, and a policy that opens dir to it.
 func (s *Site) Room(role, dir string, writable bool) (Room, error) {
 	room := Room{Temp: filepath.Join(s.RoomDir(role), "tmp"), Scratch: filepath.Join(s.RoomDir(role), "state")}
-	if err := errors.Join(os.MkdirAll(room.Temp, 0o700), os.MkdirAll(room.Scratch, 0o700)); err != nil {
+	short, err := s.temps.of(role, room.Temp)
+	if err := errors.Join(err, os.MkdirAll(room.Temp, 0o700), os.MkdirAll(room.Scratch, 0o700)); err != nil {
 		return room, err
 	}
-	room.Env = sandbox.WithTemp(secret.ForAgents(s.opts.Env), room.Temp)
-	own := sandbox.Policy{Write: []string{room.Temp, room.Scratch}, Read: []string{s.InputsDir()}}
+	room.Env = sandbox.WithTemp(secret.ForAgents(s.opts.Env), short)
+	own := sandbox.Policy{Write: []string{room.Temp, short, room.Scratch}, Read: []string{s.InputsDir()}}
 	if writable {
 		own.Write = append(own.Write, dir)
 	} else {
@@ -207,6 +234,14 @@ func (s *Site) ScrubFindings(findings []finding.Finding, n int) []finding.Findin
 		f.Test, f.Detail, f.Suggestion = s.Redactor.String(f.Test), s.Redactor.String(f.Detail), s.Redactor.String(f.Suggestion)
 	}
 	return finding.Capped(findings, n)
+}
+
+// ScrubPhrases redacts texts.
+func (s *Site) ScrubPhrases(texts []string) (scrubbed []string) {
+	for _, text := range texts {
+		scrubbed = append(scrubbed, s.Redactor.String(text))
+	}
+	return scrubbed
 }
 
 // Proc starts the site's children. It confines only those whose spec has a Room's policy.

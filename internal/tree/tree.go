@@ -23,6 +23,8 @@ const (
 type Change struct {
 	Path   string
 	Status Status
+	// Link is set if the file is now a symbolic link.
+	Link bool
 }
 
 // Lines is a range of lines, counted from 1, with both ends included.
@@ -48,7 +50,11 @@ type Store interface {
 	ChangedLines(ctx context.Context, from, to ID) (map[string][]Lines, error)
 	// Compose returns the tree that base becomes with the edits.
 	Compose(ctx context.Context, base ID, edits []Edit) (ID, error)
-	// Checkout makes the named slot's folder hold the tree, and returns that folder. It undoes what
-	// was written there since, but keeps what the base's ignore rules cover, such as installed packages.
-	Checkout(ctx context.Context, slot string, id ID) (string, error)
+	// CheckoutCommitted makes the named slot's folder a clone in which the tree is committed on top of the base, and returns
+	// that folder. It undoes what was written there since, but keeps what the base's ignore rules cover, such as installed packages.
+	CheckoutCommitted(ctx context.Context, slot string, id ID) (string, error)
+	// Altered lists the tracked files of a slot that are no longer as they were checked out.
+	Altered(ctx context.Context, slot string) ([]string, error)
+	// RemoveSlot deletes a slot, so that its next checkout starts from an empty folder.
+	RemoveSlot(slot string) error
 }

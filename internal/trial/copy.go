@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/environ"
 	"github.com/dualring/dualring/internal/eval"
 	"github.com/dualring/dualring/internal/gocache"
@@ -57,7 +56,7 @@ func (c *Copy) room(writable bool) (site.Room, error) {
 
 // Discard removes the copy and its temporary files.
 func (c *Copy) Discard() error {
-	return errors.Join(c.Workspace.RemoveSlot(c.slot), disk.Remove(c.RoomDir(c.slot)))
+	return errors.Join(c.Workspace.RemoveSlot(c.slot), c.RemoveRoom(c.slot))
 }
 
 // reset makes the copy new, holding the given tree, and runs the case's set-up in it.

@@ -137,7 +137,7 @@ func (g *Ground) Open(ctx context.Context, c *eval.Case, job board.Job) (*Copy, 
 		shared.users--
 		if shared.users == 0 && len(g.sites) > idleSites {
 			delete(g.sites, name)
-			_ = shared.Workspace.Close()
+			_ = shared.Site.Close(context.Background())
 		}
 	}), nil
 }
@@ -148,10 +148,10 @@ func (g *Ground) OpenRun(ctx context.Context, c *eval.Case, job board.Job, run *
 	if err != nil {
 		return nil, err
 	}
-	return g.copyIn(s, c, job, func() { _ = s.Workspace.Close() }), nil
+	return g.copyIn(s, c, job, func() { _ = s.Close(context.WithoutCancel(ctx)) }), nil
 }
 
-// site opens one whose gates are never run, so that only its workspace needs closing.
+// site opens one whose gates are never run.
 func (g *Ground) site(ctx context.Context, spec record.Spec) (*site.Site, error) {
 	store := g.Board.Store
 	return site.Open(ctx, site.Options{Store: store, Spec: spec, GatesDir: filepath.Join(store.WorkDir(g.Board.WorkID()), "gates"), Proc: g.Proc, Env: g.Env})

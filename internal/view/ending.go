@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dualring/dualring/internal/finding"
-	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/plural"
 	"github.com/dualring/dualring/internal/record"
@@ -34,9 +32,9 @@ func Ending(w io.Writer, rec record.Record) {
 	row("Branch", rec.Branch)
 	row("Pull request", rec.PullRequest)
 	row("Tasks", tasksByStatus(rec.Tasks))
-	verified, unverified := Verified(rec)
-	row("Verified", strings.Join(verified, "; "))
-	row("Not verified", strings.Join(unverified, "; "))
+	row("Verified", strings.Join(rec.Verification.Verified, "; "))
+	row("Not verified", strings.Join(rec.Verification.NotVerified, "; "))
+	row("Beware", strings.Join(rec.Cautions(), "\n"))
 	row("Spent", Spent(rec.Summary))
 	label := "Next"
 	for _, next := range rec.Next {
@@ -61,41 +59,6 @@ func tasksByStatus(tasks []record.PlanTask) string {
 		}
 	}
 	return strings.Join(groups, "; ")
-}
-
-// Verified lists what did and did not vouch for the record's tree.
-func Verified(rec record.Record) (yes, no []string) {
-	byStatus := map[finding.Status][]string{}
-	for _, gate := range rec.Gates {
-		byStatus[gate.Status] = append(byStatus[gate.Status], gate.Gate)
-	}
-	satisfied := 0
-	for _, criterion := range rec.Criteria {
-		if criterion.Status == loop.Satisfied {
-			satisfied++
-		}
-	}
-	add := func(to *[]string, applies bool, format string, args ...any) {
-		if applies {
-			*to = append(*to, fmt.Sprintf(format, args...))
-		}
-	}
-	gates := func(to *[]string, status finding.Status, what string) {
-		add(to, len(byStatus[status]) > 0, "%s (%s)", what, strings.Join(byStatus[status], ", "))
-	}
-	converged, v := rec.Outcome == record.Converged, rec.Verification
-	gates(&yes, finding.Passed, "gates passed")
-	add(&yes, converged && rec.Proof.FailsFirst(), "a test fails without the change")
-	add(&yes, satisfied > 0, "review found %d of %d criteria met", satisfied, len(rec.Criteria))
-	add(&yes, converged && v.OtherFamily, "another model family reviewed it")
-	add(&yes, v.Person, "a person ruled on it")
-	gates(&no, finding.Failed, "gates failed")
-	gates(&no, finding.NotRun, "gates not run")
-	add(&no, converged && rec.Proof == loop.ProofNone, "TDD was off")
-	add(&no, len(v.Degraded) > 0, "a challenger could not run")
-	add(&no, converged && !v.OtherFamily && len(v.Degraded) == 0, "no second model family")
-	add(&no, converged && !v.HeldOutTests, "no held-out tests")
-	return yes, no
 }
 
 // Spent is a run's steps, time, tokens and cost on a line.

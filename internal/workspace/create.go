@@ -20,7 +20,7 @@ func create(ctx context.Context, dir string, opts Options) (_ manifest, err erro
 	if err != nil {
 		return manifest{}, err
 	}
-	w := newWorkspace(dir, filepath.Join(dir, "store.new"), manifest{Version: formatVersion, RepoRoot: root, Base: opts.Base})
+	w := newWorkspace(dir, filepath.Join(dir, "store.new"), manifest{Version: formatVersion, RepoRoot: root, Base: opts.Base, Branch: opts.Branch})
 	discard := func() error { return errors.Join(os.RemoveAll(w.git.dir), os.RemoveAll(w.historyDir())) }
 	defer func() {
 		w.objects.close()
@@ -59,7 +59,7 @@ func (w *Workspace) fill(ctx context.Context, copies []string) error {
 		return err
 	}
 	// Tags are there for builds that take their version from `git describe`.
-	tags, err := user.output(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+	tags, branches, err := w.readRefs(ctx, user)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,8 @@ func (w *Workspace) fill(ctx context.Context, copies []string) error {
 		"info/exclude":            alwaysIgnored + settings.excludes(m.RepoRoot) + "\n" + readIfThere(filepath.Join(dirs.common, "info", "exclude")) + "\n",
 		"shallow":                 readIfThere(filepath.Join(dirs.common, "shallow")),
 		"clone/config":            shared,
-		"clone/packed-refs":       strings.TrimPrefix(tags+"\n", "\n"),
+		"clone/packed-refs":       tags,
+		"clone/branches":          branches,
 	}); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,15 +20,14 @@ func (w *Workspace) Diff(ctx context.Context, from, to tree.ID, out io.Writer) e
 }
 
 func (w *Workspace) diffTree(ctx context.Context, from, to tree.ID, out io.Writer, format ...string) error {
-	return diffTrees(ctx, w.git, from, to, out, format...)
+	return diffTrees(ctx, w.git, from, to, out, format)
 }
 
-func diffTrees(ctx context.Context, g git, from, to tree.ID, out io.Writer, format ...string) error {
+func diffTrees(ctx context.Context, g git, from, to tree.ID, out io.Writer, format []string, pathspec ...string) error {
 	if err := checkIDs(from, to); err != nil {
 		return err
 	}
-	args := append([]string{"diff-tree", "-r", "--find-renames"}, format...)
-	return g.stream(ctx, nil, out, append(args, string(from), string(to))...)
+	return g.stream(ctx, nil, out, slices.Concat([]string{"diff-tree", "-r", "--find-renames"}, format, []string{string(from), string(to), "--"}, pathspec)...)
 }
 
 // FileStat is the size of one file's change. A moved file is listed once, under its new path.

@@ -86,21 +86,21 @@ func (w *Workspace) makeFolder(ctx context.Context, f *folder) error {
 	if err := w.fillSubmodules(ctx, f, w.BaseTree()); err != nil {
 		return err
 	}
-	if err := errors.Join(w.bringCopies(f.dir), w.writePrivateGit(f)); err != nil {
+	if err := errors.Join(w.bringCopies(f.dir), w.writePrivateGit(f, w.manifest.Base, "")); err != nil {
 		return err
 	}
 	return writeDurably(f.index+readySuffix, "")
 }
 
-// writePrivateGit makes the folder a clone at the base, for the children that run git in it.
-func (w *Workspace) writePrivateGit(f *folder) error {
+// writePrivateGit makes the folder a clone at a commit, for the children that run git in it. branches is lines for packed-refs.
+func (w *Workspace) writePrivateGit(f *folder, head, branches string) error {
 	dir := filepath.Join(f.dir, ".git")
 	err := writeFiles(dir, map[string]string{
 		"HEAD":                    "ref: refs/heads/work\n",
-		"refs/heads/work":         w.manifest.Base + "\n",
+		"refs/heads/work":         head + "\n",
 		"objects/info/alternates": w.historyObjects() + "\n",
 		"config":                  readIfThere(w.inStore("clone", "config")),
-		"packed-refs":             readIfThere(w.inStore("clone", "packed-refs")),
+		"packed-refs":             branches + readIfThere(w.inStore("clone", "packed-refs")),
 		"shallow":                 readIfThere(w.inStore("shallow")),
 		"info/attributes":         readIfThere(w.inStore("info", "attributes")),
 		"info/exclude":            readIfThere(w.inStore("info", "exclude")) + strings.Join(w.copyRules(), "\n") + "\n",
@@ -131,7 +131,10 @@ func (w *Workspace) EnsureAgentDir(ctx context.Context) error {
 
 var slotName = regexp.MustCompile(`^\w[\w.-]*$`)
 
-// Checkout implements tree.Store. A slot's name is made of letters, digits, dots, dashes and underscores.
+func slotFolder(slot string) string { return "slot-" + slot }
+
+// Checkout makes a slot hold a tree as uncommitted changes to the base. It undoes what was written there since, but keeps
+// what the base's ignore rules cover. A slot's name is made of letters, digits, dots, dashes and underscores.
 func (w *Workspace) Checkout(ctx context.Context, slot string, id tree.ID) (string, error) {
 	if !slotName.MatchString(slot) {
 		return "", fmt.Errorf("%q cannot name a slot", slot)
@@ -144,7 +147,7 @@ func (w *Workspace) Checkout(ctx context.Context, slot string, id tree.ID) (stri
 		return "", err
 	}
 	dir := filepath.Join(w.SlotsDir(), slot)
-	return dir, w.use(ctx, "slot-"+slot, dir, func(f *folder) error {
+	return dir, w.use(ctx, slotFolder(slot), dir, func(f *folder) error {
 		err := w.reset(ctx, f, id, rules)
 		if _, refused := errors.AsType[*gitError](err); refused {
 			disk.Unlock(dir)

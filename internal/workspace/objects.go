@@ -22,6 +22,7 @@ const (
 	modeTree       = "40000"
 	modeFile       = "100644"
 	modeExecutable = "100755"
+	modeLink       = "120000"
 	modeSubmodule  = "160000"
 )
 

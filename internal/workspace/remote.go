@@ -101,7 +101,7 @@ func (r *Remote) Diff(ctx context.Context, from, to tree.ID, out io.Writer) erro
 	if _, err := r.Fetch(ctx, true); err != nil {
 		return err
 	}
-	return diffTrees(ctx, r.git, from, to, out, "--patch")
+	return diffTrees(ctx, r.git, from, to, out, []string{"--patch"})
 }
 
 // Upload is what a host has to push.

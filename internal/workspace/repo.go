@@ -75,6 +75,15 @@ func (r *Repo) Resolve(ctx context.Context, ref string) (Commit, error) {
 	return Commit{ID: id, Tree: tree.ID(root)}, err
 }
 
+// BranchOf is the full name of the branch, local or remote, that ref names, or "".
+func (r *Repo) BranchOf(ctx context.Context, ref string) string {
+	name, _ := userGit(r.Root).output(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
+	if BranchName(name) == name {
+		return ""
+	}
+	return name
+}
+
 // MergeBase finds the best common ancestor of two refs.
 func (r *Repo) MergeBase(ctx context.Context, a, b string) (Commit, error) {
 	id, err := userGit(r.Root).output(ctx, "merge-base", "--end-of-options", a, b)
@@ -118,6 +127,11 @@ func (r *Repo) Dirty(ctx context.Context) ([]string, error) {
 		records[i] = record[len("XY "):]
 	}
 	return records, nil
+}
+
+// Ignores reports whether git ignores a file, named from Root.
+func (r *Repo) Ignores(ctx context.Context, file string) bool {
+	return userGit(r.Root).run(ctx, "check-ignore", "--quiet", "--", "./"+file) == nil
 }
 
 // BranchExists reports whether there is a local branch of this name.

@@ -50,7 +50,7 @@ func (w *Workspace) Changes(ctx context.Context, from, to tree.ID) (changes []tr
 		} else if now.id == "" {
 			status = tree.Deleted
 		}
-		changes = append(changes, tree.Change{Path: path, Status: status})
+		changes = append(changes, tree.Change{Path: path, Status: status, Link: now.mode == modeLink})
 	})
 	return changes, err
 }
@@ -153,25 +153,19 @@ func (w *Workspace) Merge(ctx context.Context, base, ours, theirs tree.ID) (merg
 	if err := checkIDs(base, ours, theirs); err != nil {
 		return "", nil, err
 	}
-	// merge-tree takes commits, and writes their ids into the markers: a fixed date keeps the result repeatable.
-	const date = "=@1000000000 +0000"
-	g := w.git.withEnv(fallbackIdentity...).withEnv("GIT_AUTHOR_DATE"+date, "GIT_COMMITTER_DATE"+date)
-	ancestor, err := g.output(ctx, "commit-tree", "-m", "base", string(base))
+	// merge-tree takes commits, and writes their ids into the markers.
+	ancestor, err := w.commitTree(ctx, base, "base")
 	if err != nil {
 		return "", nil, err
 	}
-	args := []string{"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"}
-	for _, side := range []tree.ID{ours, theirs} {
-		commit, err := g.output(ctx, "commit-tree", "-m", "side", "-p", ancestor, string(side))
-		if err != nil {
-			return "", nil, err
-		}
-		args = append(args, commit)
+	left, leftErr := w.commitTree(ctx, ours, "side", ancestor)
+	right, rightErr := w.commitTree(ctx, theirs, "side", ancestor)
+	if err := errors.Join(leftErr, rightErr); err != nil {
+		return "", nil, err
 	}
-	records, err := g.list(ctx, args...)
-	if len(records) == 0 || err != nil && !saidNo(err) {
-		return "", nil, fmt.Errorf("merge, which needs git 2.38 or later: %w", err)
+	id, conflicts, err := mergeTree(ctx, w.git, left, right)
+	if err != nil {
+		return "", nil, err
 	}
-	merged = tree.ID(records[0])
-	return merged, records[1:], w.keep("snapshots/merge", merged)
+	return tree.ID(id), conflicts, w.keep("snapshots/merge", tree.ID(id))
 }

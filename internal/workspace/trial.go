@@ -69,7 +69,7 @@ func (w *Workspace) FreshSlot(ctx context.Context, slot string) error {
 	if err := w.RemoveSlot(slot); err != nil {
 		return err
 	}
-	return w.use(ctx, "slot-"+slot, w.SlotDir(slot), func(*folder) error { return nil })
+	return w.use(ctx, slotFolder(slot), w.SlotDir(slot), func(*folder) error { return nil })
 }
 
 // SnapshotSlot is Snapshot for a slot in which an agent has worked.
@@ -77,7 +77,7 @@ func (w *Workspace) SnapshotSlot(ctx context.Context, slot string) (id tree.ID, 
 	if !disk.Exists(w.SlotDir(slot)) {
 		return "", fmt.Errorf("the folder %s is gone", w.SlotDir(slot))
 	}
-	err = w.use(ctx, "slot-"+slot, w.SlotDir(slot), func(f *folder) error {
+	err = w.use(ctx, slotFolder(slot), w.SlotDir(slot), func(f *folder) error {
 		id, err = w.snapshot(ctx, f, "slots")
 		return err
 	})
@@ -90,9 +90,9 @@ func (w *Workspace) RemoveSlot(slot string) error {
 		return fmt.Errorf("%q cannot name a slot", slot)
 	}
 	w.mu.Lock()
-	delete(w.folders, "slot-"+slot)
+	delete(w.folders, slotFolder(slot))
 	w.mu.Unlock()
-	return (&folder{dir: w.SlotDir(slot), index: w.inStore("indexes", "slot-"+slot+".index")}).discard()
+	return (&folder{dir: w.SlotDir(slot), index: w.inStore("indexes", slotFolder(slot)+".index")}).discard()
 }
 
 // Patch writes a diff that `git apply` takes, binary files included.

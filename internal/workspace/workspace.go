@@ -33,7 +33,9 @@ type Options struct {
 	RepoRoot string
 	// Base is a commit's id.
 	Base string
-	Dir  string
+	// Branch is the full name of the ref that Base was taken from. If it is "", the branch that is checked out serves, if it holds Base.
+	Branch string
+	Dir    string
 	// Copy names ignored files, folders or glob patterns, from RepoRoot, to bring into every folder.
 	// They are never part of a snapshot.
 	Copy []string
@@ -70,6 +72,7 @@ type manifest struct {
 	RepoRoot string  `json:"repo_root"`
 	Base     string  `json:"base"`
 	BaseTree tree.ID `json:"base_tree"`
+	Branch   string  `json:"branch,omitempty"`
 	// Copy is Options.Copy as single paths, none of which holds a tracked file.
 	Copy []string `json:"copy"`
 	// Submodules are the paths of the base's own submodules.

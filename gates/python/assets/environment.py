@@ -71,6 +71,100 @@ def lend(create, environment, origin, programs, *roots):
             os.symlink(theirs, ours)
 
 
+def intact(distribution):
+    """Whether each of an installed package's files is as its record says."""
+    import base64
+    import hashlib
+
+    for file in distribution.files or ():
+        if file.hash and file.suffix != ".pyc" and file.parts[0] != "..":
+            try:
+                digest = hashlib.new(file.hash.mode, file.read_binary()).digest()
+            except OSError:
+                return False
+            if base64.urlsafe_b64encode(digest).decode().rstrip("=") != file.hash.value:
+                return False
+    return True
+
+
+def verify():
+    from importlib import metadata
+
+    sys.exit(not all(map(intact, metadata.distributions())))
+
+
+def declared(requirements, folders):
+    """The unaltered packages in the folders that the requirements ask for, directly or not."""
+    from importlib import metadata
+
+    try:
+        from packaging.requirements import InvalidRequirement, Requirement
+    except ImportError:
+        try:
+            from pip._vendor.packaging.requirements import InvalidRequirement, Requirement
+        except ImportError:
+            return []  # pip will install them all
+    found, seen, queue = {}, set(), [(text, "") for text in requirements]
+    for text, extra in queue:
+        try:
+            wanted = Requirement(text)
+        except InvalidRequirement:
+            continue
+        if wanted.url or wanted.marker and not wanted.marker.evaluate({"extra": extra}):
+            continue
+        package = next(iter(metadata.distributions(name=wanted.name, path=folders)), None)
+        # One that was installed from a folder or an address may be in no index.
+        if not package or not package.files or not wanted.specifier.contains(package.version, prereleases=True) or from_elsewhere(package):
+            continue
+        name = package.metadata["Name"]
+        if name in found or intact(package):
+            found[name] = package
+            for extra in {"", *wanted.extras} - {extra for other, extra in seen if other == name}:
+                seen.add((name, extra))
+                queue += [(text, extra) for text in package.requires or ()]
+    return found.values()
+
+
+def from_elsewhere(package):
+    return package.read_text("direct_url.json") and (package.read_text("INSTALLER") or "").strip() != "conda"
+
+
+def isolate(environment, origin, requirements, *roots):
+    """Makes an environment that has only what is declared. Each file is a link of its own, so pip may remove it."""
+    import glob
+    import venv
+
+    if not glob.glob(os.path.join(glob.escape(environment), "lib", "python*")):
+        venv.EnvBuilder(symlinks=True, clear=True).create(environment)
+    target = glob.glob(os.path.join(glob.escape(environment), "lib", "python*", "site-packages"))[0]
+    link(target, roots)
+    if target != packages_folder(environment):
+        return  # a package manager chose another version of Python
+    from importlib import metadata
+
+    for package in declared(requirements.splitlines(), list(lendable(origin))):
+        if any(metadata.distributions(name=package.metadata["Name"], path=[target])):
+            continue
+        for file in package.files:
+            theirs = os.path.abspath(file.locate())
+            ours = os.path.join(environment, "bin", file.name) if file.parts[0] == ".." else os.path.join(target, file)
+            if os.path.exists(theirs) and not os.path.lexists(ours) and (file.parts[0] != ".." or file.parent.name == "bin"):
+                lend_file(theirs, ours)
+
+
+def lend_file(theirs, ours):
+    os.makedirs(os.path.dirname(ours), exist_ok=True)
+    if os.path.basename(os.path.dirname(ours)) == "bin":
+        with open(theirs, "rb") as file:
+            first = file.readline(4096)
+            if first.startswith(b"#!") and b"python" in first:
+                with open(ours, "wb") as launcher:
+                    # Both the shell and Python read this, and a path of any length fits.
+                    launcher.write(b"#!/bin/sh\n'''exec' \"${0%/*}/python\" \"$0\" \"$@\"\n' '''\n" + file.read())
+                return os.chmod(ours, 0o755)
+    os.symlink(theirs, ours)
+
+
 def link(target, folders):
     with open(os.path.join(target, LINK), "w", encoding="utf-8") as file:
         file.write("".join(folder + "\n" for folder in folders))
@@ -117,4 +211,5 @@ command, arguments = sys.argv[1], sys.argv[2:]
 if command in ("create", "complete"):
     lend(command == "create", *arguments)
 else:
-    {"versions": versions, "pip": pip, "syntax": syntax, "need": lambda module: sys.exit(not has(module))}[command](*arguments)
+    commands = {"isolate": isolate, "verify": verify, "versions": versions, "pip": pip, "syntax": syntax}
+    {**commands, "need": lambda module: sys.exit(not has(module))}[command](*arguments)

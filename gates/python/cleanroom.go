@@ -1,0 +1,91 @@
+package python
+
+import (
+	"context"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/gates/script"
+)
+
+var (
+	runsTests = regexp.MustCompile(`\b(pytest|py\.test|unittest)\b`)
+	toxChoice = script.Choice{Files: []string{"tox.toml"}, Sections: map[string]*regexp.Regexp{"tox.ini": section("testenv"), "pyproject.toml": toolTable("tox")}}
+	// coverageChoice is a project whose pytest options need a plug-in that it may not declare.
+	coverageChoice = script.Choice{Sections: map[string]*regexp.Regexp{
+		"pyproject.toml": coverageOption, "setup.cfg": coverageOption, "tox.ini": coverageOption, "pytest.ini": coverageOption,
+	}}
+	coverageOption = regexp.MustCompile(`--cov\b`)
+)
+
+// Fresh implements lang.Forgetter.
+func (*Python) Fresh() lang.Language { return New() }
+
+// Commands implements lang.Commander. A project that does not use pytest has no one way to start its tests, so ours serves.
+func (py *Python) Commands(job lang.Job) []lang.ProjectCommand {
+	p := py.project(job)
+	if !p.usesPytest() || len(p.nested()) > 0 || len(script.Owned(job, p.all, testFile.MatchString)) == 0 {
+		return nil
+	}
+	return []lang.ProjectCommand{{Dir: job.Project, Run: "python -m pytest", Purpose: lang.Tests, Twin: runsTests}}
+}
+
+func (p project) usesPytest() bool {
+	used, _ := pytestChoice.In(p.Job)
+	return used || slices.ContainsFunc(script.Owned(p.Job, p.all, testFile.MatchString), func(file string) bool {
+		return pytestStyle.MatchString(script.Text(p.Diff.To, file))
+	})
+}
+
+// Isolate implements lang.Isolator.
+func (py *Python) Isolate(ctx context.Context, job lang.Job) ([]string, error) {
+	p, _, err := py.open(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	// Without it the tests are still run, by our own runner, and `tox` is named as not verified.
+	if used, _ := toxChoice.In(job); used {
+		if _, missing := p.Must(ctx, "tox", "--version"); missing != nil {
+			_, _ = p.pip(ctx, "tox")
+		}
+	}
+	return []string{"VIRTUAL_ENV=" + p.venv()}, nil
+}
+
+// declared lists the requirements that the clean room may take from the user's installed packages, with the test runner.
+func (p project) declared() []string {
+	manifest := readPyproject(p.Diff.To, p.Project)
+	list := slices.Concat([]string{"pip"}, manifest.Project.Dependencies, manifest.development())
+	needed, development := p.requirementFiles()
+	for _, file := range slices.Concat(needed, development) {
+		for line := range strings.Lines(script.Text(p.Diff.To, path.Join(p.Project, file))) {
+			if line, _, _ = strings.Cut(line, " #"); leadingName.MatchString(line) {
+				list = append(list, strings.TrimRight(line, " \\\r\n"))
+			}
+		}
+	}
+	return slices.Concat(list, p.runner())
+}
+
+// runner is what runs the tests, which many projects leave to be installed by hand.
+func (p project) runner() (requirements []string) {
+	if p.usesPytest() {
+		requirements = append(requirements, "pytest")
+		if used, _ := coverageChoice.In(p.Job); used {
+			requirements = append(requirements, "pytest-cov")
+		}
+	}
+	return requirements
+}
+
+// installedAltered reports whether a file in the environment differs from its package's record. uv links its cache's files
+// into environments, so an edit in one of those is an edit in the cache.
+func (p project) installedAltered(ctx context.Context) bool {
+	_, statErr := os.Stat(p.python())
+	_, err := p.helper(ctx, p.python(), "verify")
+	return statErr == nil && err != nil
+}

@@ -1,0 +1,75 @@
+package loop
+
+import (
+	"slices"
+
+	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/tree"
+)
+
+// NeedsCleanRoom reports whether the pending review is to have the clean room run beside it.
+func (s *State) NeedsCleanRoom() bool {
+	return s.Next == Ask && s.Outer.Purpose == PurposeReview && !s.Trees.isClean(s.Trees.Current)
+}
+
+func (t Trees) isClean(id tree.ID) bool { return slices.Contains(t.Clean, id) }
+
+// green sends a tree that the gates have passed to its review, with the clean room beside that. Once the clean room has
+// failed, or where nothing else has tested the tree, it goes first: a review of a tree that fails there is money lost.
+func (m *machine) green() {
+	// Both sides of a merge were reviewed, and the review of the whole plan is still to come.
+	unreviewed := m.Rules.Part == PartMerge && m.Steps.Inner == 0 && m.Trees.Current == m.Trees.Merged
+	if (m.CleanRoomFirst || unreviewed) && !m.Trees.isClean(m.Trees.Current) {
+		m.do(Confirm)
+		return
+	}
+	if m.fold(); unreviewed {
+		m.passed()
+		return
+	}
+	m.ask(PurposeReview, m.Rules.Reviewer)
+}
+
+func (e Confirmed) apply(m *machine) {
+	m.charge(e.Spent)
+	switch {
+	case e.Tree != m.Trees.Current:
+		m.do(Judge)
+	case e.Broken != "":
+		m.suspendForGates(e.Broken, Confirm)
+	case !m.takeCleanRoom(e):
+		m.failCleanRoom(e)
+	case m.Trees.Passed == e.Tree:
+		m.snapshot(Deliver)
+	default:
+		m.green()
+	}
+}
+
+// takeCleanRoom records a pass, and reports whether it was one.
+func (m *machine) takeCleanRoom(e Confirmed) bool {
+	if e.Score.Tier != finding.TierGreen || e.Broken != "" {
+		return false
+	}
+	// A refactor may be dropped for the tree that had passed.
+	m.Trees.Clean = append(slices.DeleteFunc(m.Trees.Clean, func(id tree.ID) bool { return id != m.Trees.Passed }), e.Tree)
+	m.tell(Note{Kind: NoteGates, Text: "it passes in a clean room too", Tree: e.Tree, Score: &e.Score})
+	return true
+}
+
+func (m *machine) failCleanRoom(e Confirmed) {
+	m.revoke(e)
+	m.red(Judged(e))
+}
+
+// revoke makes a tree red after all.
+func (m *machine) revoke(e Confirmed) {
+	m.tellRed("it fails in a clean room", Judged(e))
+	m.CleanRoomFirst, m.Trees.Green = true, ""
+	if m.Trees.Best == e.Tree {
+		m.Trees.BestScore = e.Score
+	}
+	if m.Trees.Passed == e.Tree {
+		m.Trees.Passed = ""
+	}
+}
