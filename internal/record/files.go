@@ -13,7 +13,7 @@ import (
 	"github.com/dualring/dualring/internal/disk"
 )
 
-// FormatVersion is the version of all that this package stores and prints.
+// FormatVersion is the version of all that this package stores and prints, except the checkpoint.
 const FormatVersion = 1
 
 // WriteJSON is WriteFile for a value.
@@ -59,14 +59,14 @@ func damaged(path string, cause error) error {
 
 // readVersioned takes the field of into that has the version. That is stored first, so it is set even
 // when the rest of a newer format cannot be decoded.
-func readVersioned(path string, into any, version *int) error {
+func readVersioned(path string, into any, version *int, newest int) error {
 	data, err := os.ReadFile(path)
 	if err == nil {
 		err = json.Unmarshal(data, into)
 	}
 	switch {
-	case *version > FormatVersion:
-		return fmt.Errorf("%s has format version %d, and this dualring reads up to %d: use a newer dualring", path, *version, FormatVersion)
+	case *version > newest:
+		return fmt.Errorf("%s has format version %d, and this dualring reads up to %d: use a newer dualring", path, *version, newest)
 	case err != nil:
 		return damaged(path, err)
 	case *version < 1:

@@ -46,7 +46,7 @@ func (r *Run) SaveOrder(order Order) error {
 // ReadOrder reads the order from a folder that came from a remote.
 func ReadOrder(dir string) (Order, error) {
 	var order Order
-	err := readVersioned(filepath.Join(dir, orderFile), &order, &order.FormatVersion)
+	err := readVersioned(filepath.Join(dir, orderFile), &order, &order.FormatVersion, FormatVersion)
 	return order, err
 }
 

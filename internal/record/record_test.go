@@ -79,7 +79,7 @@ func TestRemovingAPlanRemovesItsTasksAndNoOtherRun(t *testing.T) {
 func TestANewerFormatIsRefusedAsNewerAndNotAsDamaged(t *testing.T) {
 	run, _ := reviewed(t, "acme")
 	for text, want := range map[string]string{
-		`{"format_version": 2, "at": 5, "state": []}`: "use a newer dualring",
+		`{"format_version": 9, "at": 5, "state": []}`: "use a newer dualring",
 		`{"format_version": 1, "at": 5, "state": []}`: "is damaged",
 		`{}`: "has no format version",
 	} {

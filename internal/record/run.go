@@ -116,14 +116,19 @@ func (c *Checkpoint) Check(decision loop.Decision) error {
 }
 
 // Checkpoint reads the last published state.
-func (r *Run) Checkpoint() (Checkpoint, error) {
+func (r *Run) Checkpoint() (Checkpoint, error) { return ReadCheckpoint(r.Dir) }
+
+// ReadCheckpoint reads the checkpoint in a run's folder, migrated to the present format.
+func ReadCheckpoint(dir string) (Checkpoint, error) {
 	var checkpoint Checkpoint
-	if err := readVersioned(r.path(checkpointFile), &checkpoint, &checkpoint.FormatVersion); err != nil {
+	path := filepath.Join(dir, checkpointFile)
+	if err := readVersioned(path, &checkpoint, &checkpoint.FormatVersion, checkpointVersion); err != nil {
 		return checkpoint, err
 	}
 	if checkpoint.State.Next.Describe() == "" || checkpoint.State.Next == loop.End && checkpoint.State.Stop == nil {
-		return checkpoint, damaged(r.path(checkpointFile), errors.New("it holds no state"))
+		return checkpoint, damaged(path, errors.New("it holds no state"))
 	}
+	checkpoint.migrate()
 	if checkpoint.Plan != nil {
 		checkpoint.Plan.Run = checkpoint.State
 	}
@@ -132,6 +137,6 @@ func (r *Run) Checkpoint() (Checkpoint, error) {
 
 // SaveCheckpoint replaces the published state.
 func (r *Run) SaveCheckpoint(checkpoint Checkpoint) error {
-	checkpoint.FormatVersion = FormatVersion
+	checkpoint.FormatVersion = checkpointVersion
 	return WriteJSON(r.path(checkpointFile), checkpoint)
 }

@@ -97,7 +97,7 @@ func (s Store) Open(id string) (*Run, error) {
 	if _, err := os.Stat(run.Dir); err != nil || CheckID(id) != nil {
 		return nil, fmt.Errorf("%w: %q is not in %s; \"dualring list\" shows those that are", ErrNoRun, id, s.Home)
 	}
-	if err := readVersioned(run.path(specFile), &run.Spec, &run.Spec.FormatVersion); err != nil {
+	if err := readVersioned(run.path(specFile), &run.Spec, &run.Spec.FormatVersion, FormatVersion); err != nil {
 		return nil, err
 	}
 	return run, nil
