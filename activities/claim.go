@@ -82,10 +82,28 @@ func (a *Activities) Claim(ctx context.Context, order record.Order) (claimed Cla
 		return claimed, temporal.NewApplicationErrorWithOptions(err.Error(), "", temporal.ApplicationErrorOptions{
 			Category: temporal.ApplicationErrorCategoryBenign, NextRetryDelay: min(time.Duration(activity.GetInfo(ctx).Attempt)*50*time.Millisecond, longestTurnAway),
 		})
-	case errors.As(err, new(remoteError)):
-		return claimed, temporal.NewNonRetryableApplicationError(finding.Clip(err.Error(), maxMessage), RemoteType, nil)
 	}
-	return claimed, fault(err.Error())
+	return claimed, refusal(err)
+}
+
+// refusal tells the workflow whether it was the git server that failed.
+func refusal(err error) error {
+	if errors.As(err, new(remoteError)) {
+		return temporal.NewNonRetryableApplicationError(finding.Clip(err.Error(), maxMessage), RemoteType, nil)
+	}
+	return fault(err.Error())
+}
+
+// checkOrder says why this worker may not take an order.
+func (a *Activities) checkOrder(order record.Order) error {
+	own, err := config.Load(config.Layers{Explicit: a.host.Fleet.Config})
+	if err = cmp.Or(err, record.CheckID(order.ID)); err != nil {
+		return err
+	}
+	if !own.Fleet.Allows(order.Repo) {
+		return fmt.Errorf("the worker does not allow the repository %s: add it to fleet.repositories in the worker's settings", order.Repo)
+	}
+	return nil
 }
 
 func (a *Activities) reserve(id string) bool {
@@ -102,12 +120,8 @@ func (a *Activities) reserve(id string) bool {
 
 func (a *Activities) build(ctx context.Context, order record.Order, claimed *Claimed) (s *session, err error) {
 	store, uid := a.host.Store, uuid.NewString()
-	own, err := config.Load(config.Layers{Explicit: a.host.Fleet.Config})
-	if err = cmp.Or(err, record.CheckID(order.ID)); err != nil {
+	if err := a.checkOrder(order); err != nil {
 		return nil, err
-	}
-	if !own.Fleet.Allows(order.Repo) {
-		return nil, fmt.Errorf("the worker does not allow the repository %s: add it to fleet.repositories in the worker's settings", order.Repo)
 	}
 	defer func() {
 		if err != nil {
@@ -210,11 +224,18 @@ func furnish(ctx context.Context, run *record.Run, order record.Order, remote *w
 	if head.Commit == "" {
 		return cmp.Or(run.SaveOrder(order), run.SaveCheckpoint(record.Checkpoint{At: time.Now().UTC(), State: *state}))
 	}
-	if err := remote.Unpack(ctx, head, run.Dir, record.Travelling); err != nil {
-		return err
+	_, err = unpack(ctx, remote, head, run.Dir, order)
+	return err
+}
+
+// unpack writes a run's files into dir, and returns the order among them, unless that is another run's.
+func unpack(ctx context.Context, remote *workspace.Remote, head workspace.Head, dir string, order record.Order) (record.Order, error) {
+	if err := remote.Unpack(ctx, head, dir, record.Travelling); err != nil {
+		return record.Order{}, err
 	}
-	if earlier, err := record.ReadOrder(run.Dir); err != nil || !earlier.Started.Equal(order.Started) {
-		return cmp.Or(err, record.Taken(order.ID))
+	stored, err := record.ReadOrder(dir)
+	if err == nil && !stored.Started.Equal(order.Started) {
+		err = record.Taken(order.ID)
 	}
-	return nil
+	return stored, err
 }

@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"flag"
 	"log/slog"
 	"os"
@@ -77,7 +80,7 @@ func TestOutsideCluster(t *testing.T) {
 	w.start("resume", "r", "--max-steps", "9").ends(0)
 }
 
-var saveHistory = flag.String("save-history", "", "have TestRecordAHistory write this file, for the workflows' replay test")
+var saveHistory = flag.Bool("save-history", false, "have TestRecordAHistory write the history that the workflows' test replays")
 
 func TestRecordAHistory(t *testing.T) {
 	t.Parallel()
@@ -95,9 +98,13 @@ func TestRecordAHistory(t *testing.T) {
 		}
 	}
 	require.Subset(t, activities, []string{"Baseline", "Plan", "Freeze", "CoderTurn", "Snapshot", "Gates", "Escalation", "Review", "Challenge", "Deliver"})
-	if *saveHistory != "" {
+	if *saveHistory {
 		text, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(histories[0])
 		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(*saveHistory, text, 0o644))
+		var packed bytes.Buffer
+		packer := gzip.NewWriter(&packed)
+		_, err = packer.Write(text)
+		require.NoError(t, errors.Join(err, packer.Close()))
+		require.NoError(t, os.WriteFile("../workflows/testdata/present.json.gz", packed.Bytes(), 0o644))
 	}
 }

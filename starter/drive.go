@@ -102,7 +102,7 @@ func (a *app) work(ctx context.Context, run *record.Run, o driveOptions, p post)
 	}
 	s := steering{Connection: connection, run: run}
 	if !o.fresh {
-		if s.open, err = connection.TakeOver(ctx, run.Spec.ID, run.Spec.Queue()); err != nil {
+		if err := s.takeOver(ctx); err != nil {
 			return err
 		}
 	}

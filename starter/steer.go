@@ -33,8 +33,20 @@ type steering struct {
 	open bool
 }
 
+// takeOver readies a local run's workflow for this worker, or ends it if it was made under older rules.
+func (s *steering) takeOver(ctx context.Context) error {
+	spec := s.run.Spec
+	open, err := s.TakeOver(ctx, spec.ID, spec.Queue())
+	if err != nil || !open {
+		return err
+	}
+	terminated, err := s.TerminateOutdated(ctx, spec.ID, workflows.RulesChange, loop.RulesVersion)
+	s.open = !terminated
+	return err
+}
+
 // steer gets the run moving, with a person's decision if there is one. A run that has no open
-// workflow, because it ended or the engine's history is gone, starts one from its checkpoint.
+// workflow, because it ended or its history is gone or outdated, starts one from its checkpoint.
 func (s *steering) steer(ctx context.Context, checkpoint *record.Checkpoint, decision *loop.Decision) error {
 	id, state := s.run.Spec.ID, &checkpoint.State
 	if s.open && state.AtRest() {
@@ -100,7 +112,11 @@ func (s *steering) decide(ctx context.Context, decision loop.Decision) error {
 		if err != nil {
 			return err
 		}
-		return handle.Get(ctx, nil)
+		err = handle.Get(ctx, nil)
+		if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok && refusal.Type() == workflows.UpgradingType {
+			return serviceerror.NewUnavailable(refusal.Message())
+		}
+		return err
 	})
 }
 

@@ -44,6 +44,7 @@ func Join(c client.Client, queue string, host activities.Host) (*Member, error) 
 	m.shared = worker.New(c, queue, options())
 	workflows.Register(m.shared)
 	m.shared.RegisterActivity(m.activities.Claim)
+	m.shared.RegisterActivity(m.activities.Recall)
 
 	own := options()
 	own.DisableWorkflowWorker = true

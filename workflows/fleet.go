@@ -80,13 +80,13 @@ func (r *run) claim(ctx workflow.Context) (activities.Claimed, error) {
 	return claimed, err
 }
 
-func (r *run) tellTrouble(ctx workflow.Context, err error) {
+func (f *fleet) tellTrouble(ctx workflow.Context, err error) {
 	trouble := ""
 	if err != nil && !temporal.IsCanceledError(err) {
 		trouble = faulted(err).Message
 	}
-	if trouble != r.trouble {
-		r.trouble = trouble
+	if trouble != f.trouble {
+		f.trouble = trouble
 		_ = workflow.UpsertMemo(ctx, map[string]any{TroubleMemo: trouble})
 	}
 }

@@ -35,12 +35,17 @@ type coordinator struct {
 
 // Plan runs each of a plan's tasks as a child workflow, and merges their results one at a time.
 func Plan(ctx workflow.Context, in PlanInput) (plan.Outcome, error) {
+	markRules(ctx, loop.RulesVersion)
 	in.Plan.Run = in.State
-	in.Plan.Recover()
 	c := &coordinator{desk: newDesk(in.Run, &in.Plan.Run, in.Decision), plan: &in.Plan}
 	ctx, err := c.listen(ctx, c.plan.Check)
 	if err != nil {
 		return plan.Outcome{}, err
+	}
+	if in.Plan.Cancelled || in.Decision != nil && in.Decision.Cancel {
+		c.cancelOrphans(ctx)
+	} else {
+		in.Plan.Recover()
 	}
 	var tasks workflow.Context
 	tasks, c.cancelTasks = workflow.WithCancel(ctx)
@@ -89,18 +94,33 @@ func (c *coordinator) advance(ctx, tasks workflow.Context) error {
 		return c.land(ctx, *landing)
 	}
 	for _, launch := range launches {
-		c.running++
-		workflow.Go(tasks, func(ctx workflow.Context) {
-			outcome, err := c.runTask(ctx, launch)
-			if err != nil {
-				outcome = plan.Outcome{Stop: loop.Stop{Cause: loop.Suspended, Reason: loop.ReasonEnvironment, Diagnosis: faulted(err).Message}}
-			}
-			c.finished = append(c.finished, finished{launch.Index, outcome})
-		})
+		c.launch(tasks, launch)
 	}
 	return workflow.Await(ctx, func() bool {
 		return len(c.finished)+len(c.inbox) > 0 || c.state.Next == loop.End && c.quiet(ctx)
 	})
+}
+
+func (c *coordinator) launch(ctx workflow.Context, launch plan.Launch) {
+	c.running++
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		outcome, err := c.runTask(ctx, launch)
+		if err != nil {
+			outcome = plan.Outcome{Stop: loop.Stop{Cause: loop.Suspended, Reason: loop.ReasonEnvironment, Diagnosis: faulted(err).Message}}
+		}
+		c.finished = append(c.finished, finished{launch.Index, outcome})
+	})
+}
+
+// cancelOrphans has the tasks that an earlier history left running end, and deliver what they have.
+func (c *coordinator) cancelOrphans(ctx workflow.Context) {
+	for i, task := range c.plan.Tasks {
+		if task.Status == plan.Running {
+			rules := c.state.Rules
+			rules.Part, rules.Limits, task.Pending = task.Part, c.plan.LimitsOf(&task), loop.Decision{Cancel: true}
+			c.launch(ctx, plan.Launch{Index: i, Task: task, Rules: rules})
+		}
+	}
 }
 
 func (c *coordinator) land(ctx workflow.Context, landing plan.Landing) error {

@@ -8,4 +8,5 @@ func Register(registry Registry) {
 	registry.RegisterWorkflow(Run)
 	registry.RegisterWorkflow(Eval)
 	registry.RegisterWorkflow(Plan)
+	registry.RegisterWorkflow(Upgrade)
 }

@@ -40,6 +40,9 @@ type earlyAnswer struct {
 // Run takes one task through the loop. It stays open while the run is suspended, unless it belongs
 // to a plan, which then takes the person's decision for it.
 func Run(ctx workflow.Context, in RunInput) (plan.Outcome, error) {
+	if err := requireRules(ctx, in); err != nil {
+		return plan.Outcome{}, err
+	}
 	s := &in.State
 	r := &run{desk: newDesk(in.Run, s, in.Decision), fleet: fleet{order: in.Order, host: in.Host}}
 	ctx, err := r.listen(ctx, func(decision loop.Decision) error { return decision.Check(s) })
