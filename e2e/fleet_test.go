@@ -46,11 +46,12 @@ func (w *world) on(host string) *world {
 	return &world{w.t, w.work, append(slices.Clone(w.env), "DUALRING_HOME="+w.path("state-"+host), "WORKER="+host)}
 }
 
-func (w *world) joinOwnCluster() {
-	cluster := newWorld(w.t, "")
+func (w *world) joinOwnCluster() (cluster *world) {
+	cluster = newWorld(w.t, "")
 	cluster.env = append(cluster.env, "DUALRING_ENGINE_IDLE=20m")
 	address, token := cluster.engineEnv()
 	w.env = append(w.env, "TEMPORAL_ADDRESS="+address, "TEMPORAL_TLS=false", "TEMPORAL_API_KEY="+token)
+	return cluster
 }
 
 func get(t *testing.T, url string) (status int, body string) {

@@ -103,7 +103,12 @@ type process struct {
 
 func (w *world) start(args ...string) *process {
 	w.t.Helper()
-	p := &process{Cmd: exec.Command(binary, args...), t: w.t, done: make(chan struct{})}
+	return w.startProgram(binary, args...)
+}
+
+func (w *world) startProgram(path string, args ...string) *process {
+	w.t.Helper()
+	p := &process{Cmd: exec.Command(path, args...), t: w.t, done: make(chan struct{})}
 	p.Dir, p.Env, p.Stdout, p.Stderr, p.WaitDelay = w.path("repo"), w.env, &p.stdout, &p.stderr, time.Second
 	require.NoError(w.t, p.Start())
 	go func() {
