@@ -37,6 +37,7 @@ var _ interface {
 	lang.Formatter
 	lang.EditChecker
 	lang.Outliner
+	lang.Refitter
 	lang.Scanner
 	lang.Mutator
 } = (*Go)(nil)

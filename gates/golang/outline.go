@@ -29,11 +29,7 @@ func (*Go) Outline(file string, content []byte) ([]lang.Unit, bool) {
 	for _, decl := range src.Decls {
 		switch decl := decl.(type) {
 		case *ast.FuncDecl:
-			name := decl.Name.Name
-			if decl.Recv != nil && len(decl.Recv.List) > 0 {
-				name = strings.TrimPrefix(src.text(decl.Recv.List[0].Type), "*") + "." + name
-			}
-			add(name, decl)
+			add(src.funcName(decl), decl)
 			if expected := expectedOutput(src, decl); expected != "" {
 				units[len(units)-1].Atoms = append(units[len(units)-1].Atoms, expected)
 			}
@@ -52,6 +48,14 @@ func (*Go) Outline(file string, content []byte) ([]lang.Unit, bool) {
 		}
 	}
 	return units, true
+}
+
+// funcName qualifies a method with its type.
+func (s *source) funcName(fn *ast.FuncDecl) string {
+	if fn.Recv == nil || len(fn.Recv.List) == 0 {
+		return fn.Name.Name
+	}
+	return strings.TrimPrefix(s.text(fn.Recv.List[0].Type), "*") + "." + fn.Name.Name
 }
 
 // expectedOutput is the comment that an example is checked against.

@@ -22,6 +22,7 @@ var _ interface {
 	lang.Language
 	lang.Narrower
 	lang.Formatter
+	lang.Refitter
 	lang.Surveyor
 } = Java{}
 

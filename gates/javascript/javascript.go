@@ -37,6 +37,7 @@ var _ interface {
 	lang.Narrower
 	lang.Formatter
 	lang.Outliner
+	lang.Refitter
 	lang.Scanner
 	lang.Mutator
 } = (*JavaScript)(nil)

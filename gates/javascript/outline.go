@@ -63,9 +63,7 @@ func declaration(statement []script.Node) (name string, arguments int) {
 
 func (o *outliner) walk(nodes []script.Node, prefix string) {
 	for _, statement := range statements(nodes) {
-		if statement[0].Is("await") && len(statement) > 1 {
-			statement = statement[1:]
-		}
+		statement = unawaited(statement)
 		unit := lang.Unit{Line: statement[0].Line}
 		name, at := declaration(statement)
 		var body []script.Node
@@ -75,21 +73,16 @@ func (o *outliner) walk(nodes []script.Node, prefix string) {
 			continue
 		case at > 0:
 			unit.Name = prefix + name
-			arguments := slices.Clone(statement[at].Inside)
-			if statement[0].Is("it", "test", "specify") && (len(statement) < 3 || !statement[2].Is("describe")) {
+			if isTest(statement) {
 				o.addTest(statement, unit, at)
-				break
+			} else if i := suiteBody(statement, at); i > 0 {
+				statement = slices.Clone(statement)
+				statement[at].Inside = slices.Clone(statement[at].Inside)
+				body, statement[at].Inside[i].Inside = statement[at].Inside[i].Inside, nil
 			}
-			for i := len(arguments) - 1; i > 0 && body == nil; i-- {
-				if arguments[i].Is("{") && arguments[i-1].Is("=>", "(") {
-					body, arguments[i].Inside = arguments[i].Inside, nil
-				}
-			}
-			statement = slices.Clone(statement)
-			statement[at].Inside = arguments
 		default:
-			if i := slices.IndexFunc(statement, isDeclarer); i >= 0 && i+1 < len(statement) && statement[i+1].Kind == script.Word {
-				unit.Name = prefix + statement[i+1].Text
+			if name := declaredName(statement); name != "" {
+				unit.Name = prefix + name
 			}
 		}
 		unit.Atoms, unit.Exits = script.Atoms(statement, ends), script.Count(statement, "return", "continue", "break", "skip", "todo")
@@ -98,6 +91,38 @@ func (o *outliner) walk(nodes []script.Node, prefix string) {
 		}
 		o.walk(body, unit.Name+separator)
 	}
+}
+
+func unawaited(statement []script.Node) []script.Node {
+	if statement[0].Is("await") && len(statement) > 1 {
+		return statement[1:]
+	}
+	return statement
+}
+
+// isTest tells the declaration of a test from that of a suite.
+func isTest(statement []script.Node) bool {
+	return statement[0].Is("it", "test", "specify") && (len(statement) < 3 || !statement[2].Is("describe"))
+}
+
+// suiteBody is the index of a suite's block among its arguments, or 0.
+func suiteBody(statement []script.Node, at int) int {
+	arguments := statement[at].Inside
+	for i := len(arguments) - 1; i > 0 && !isTest(statement); i-- {
+		if arguments[i].Is("{") && arguments[i-1].Is("=>", "(") && len(arguments[i].Inside) > 0 {
+			return i
+		}
+	}
+	return 0
+}
+
+// declaredName is that of a variable, function, class or type, or "".
+func declaredName(statement []script.Node) string {
+	i := slices.IndexFunc(statement, func(node script.Node) bool { return isDeclarer(node) || node.Is("interface", "type", "enum") })
+	if i < 0 || i+1 == len(statement) || statement[i+1].Kind != script.Word {
+		return ""
+	}
+	return statement[i+1].Text
 }
 
 func isDeclarer(node script.Node) bool { return node.Is("const", "let", "var", "function", "class") }

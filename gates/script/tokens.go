@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/dualring/dualring/gates/lang"
 )
 
 // Kind is the kind of a token.
@@ -29,6 +31,8 @@ type Token struct {
 	// Starts is whether it is the first of its line, and Indent how far in that is.
 	Starts bool
 	Indent int
+	// Start and End are its offsets in the text that lang.Clean makes. A Node ends with its closing bracket.
+	Start, End int
 }
 
 // Is reports whether the token is one of the words or marks.
@@ -51,13 +55,14 @@ type Lexer struct {
 	Tokens   []Token
 	Comments []Token
 
-	line, indent int
-	midLine      bool
+	size, line, indent int
+	midLine            bool
 }
 
 // NewLexer starts on a file.
 func NewLexer(content []byte) *Lexer {
-	return &Lexer{Rest: strings.ReplaceAll(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n", "\n"), line: 1}
+	text := lang.Clean(content)
+	return &Lexer{Rest: text, size: len(text), line: 1}
 }
 
 // More skips white space, and reports whether anything follows.
@@ -93,7 +98,8 @@ func (l *Lexer) TakeString(n, open, end int) {
 }
 
 func (l *Lexer) take(kind Kind, text string, n int) {
-	token := Token{Kind: kind, Text: text, Line: l.line, Starts: !l.midLine, Indent: l.indent}
+	token := Token{Kind: kind, Text: text, Line: l.line, Starts: !l.midLine, Indent: l.indent, Start: l.size - len(l.Rest)}
+	token.End = min(token.Start+n, l.size)
 	if l.Skip(n); kind == Comment {
 		l.Comments = append(l.Comments, token)
 		return
@@ -172,7 +178,10 @@ func nest(tokens []Token, closer string, depth int) (nodes []Node, rest []Token,
 			return nodes, tokens, node.Line
 		}
 		if end, opens := closers[node.Text]; opens && depth < maxDepth {
-			node.Inside, tokens, node.Last = nest(tokens, end, depth+1)
+			inside := tokens
+			if node.Inside, tokens, node.Last = nest(inside, end, depth+1); len(inside) > 0 {
+				node.End = inside[len(inside)-len(tokens)-1].End
+			}
 		}
 		nodes, last = append(nodes, node), node.Last
 	}

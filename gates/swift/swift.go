@@ -19,6 +19,7 @@ type Swift struct{}
 var _ interface {
 	lang.Language
 	lang.Formatter
+	lang.Refitter
 	lang.Surveyor
 } = Swift{}
 
