@@ -149,7 +149,7 @@ func (r testRun) invoke(ctx context.Context, suites []*suite, flags []string) (*
 				printed = log.builds[pkg.failedBuild].String()
 			}
 			for _, f := range r.diagnose(r.job, printed) {
-				s.problems = append(s.problems, lang.Problem{Suite: s.dir, Finding: f, Outgrown: strings.Contains(f.Detail, "(missing method ")})
+				s.problems = append(s.problems, lang.Problem{Suite: s.dir, Finding: f})
 			}
 			continue
 		}

@@ -33,19 +33,25 @@ type Verdict struct {
 	Extended map[string]bool
 	// Moved names the frozen units that are now in another folder.
 	Moved map[string]bool
-	// Reshaped holds the folders that such units left, and those with a permitted change. There, what Undo
-	// puts back may honestly fail to compile.
-	Reshaped map[string]bool
+	// Parted warns of the tests among those whose old folder still has code. Refit runs them only in the new one.
+	Parted []finding.Finding
+	// Frozen names the frozen units of the changed files.
+	Frozen map[string]bool
 	// Undo takes back what was added to the test side, so that frozen tests can be run without its help.
 	Undo []tree.Edit
+	// NeedsRefit is whether Undo misses frozen tests, as they moved with their code or share a file with one
+	// that may change, or takes back a change that the blueprint allows.
+	NeedsRefit bool
+
+	from *comparison
 }
 
 const leaveHint = ` If the task needs this change, the blueprint must list it under "Test Changes".`
 
 // Compare judges the way from the frozen tree to a later one.
 func (f Freeze) Compare(ctx context.Context, diff lang.Diff) (Verdict, error) {
-	c := &comparison{Freeze: f, diff: diff, settled: map[string]bool{}}
-	c.Extended, c.Moved, c.Reshaped = map[string]bool{}, map[string]bool{}, map[string]bool{}
+	c := &comparison{Freeze: f, diff: diff, settled: map[string]bool{}, vacated: map[string]bool{}}
+	c.Extended, c.Moved, c.Frozen, c.from = map[string]bool{}, map[string]bool{}, map[string]bool{}, c
 	for _, change := range diff.Changes {
 		if err := c.judge(ctx, change); err != nil {
 			return Verdict{}, err
@@ -64,23 +70,26 @@ type comparison struct {
 	Freeze
 	Verdict
 	diff lang.Diff
-	// testCode are the changes that are compared unit by unit.
+	// testCode are the changes that are compared unit by unit, and embedded their units outside test code, by tree.
 	testCode []tree.Change
+	embedded map[*lang.Snapshot]map[string][]lang.Unit
 	// settled are the folders whose test side cannot be put back as it was, for an honest reason.
 	settled map[string]bool
-	// addedFixtures holds the sums of added fixtures, once one is looked for.
-	addedFixtures map[[sha256.Size]byte]bool
+	// vacated are the folders that frozen units left, and those with a permitted change.
+	vacated map[string]bool
+	// addedFixtures holds the added fixtures by their sums, once one is looked for.
+	addedFixtures map[[sha256.Size]byte][]string
+	// moves are those of files that are frozen as a whole.
+	moves []move
 }
+
+type move struct{ from, to string }
 
 func (c *comparison) judge(ctx context.Context, change tree.Change) error {
 	file := change.Path
 	role, language := c.Roles.Of(file)
-	_, embeds := language.(lang.Embedder)
 	switch {
-	case role == lang.Product && embeds && !c.Scripts[file]:
-		c.testCode = append(c.testCode, change)
-	case !role.TestSide() && role != lang.Manifest && !c.Scripts[file]:
-	case role == lang.TestCode && !c.Scripts[file]:
+	case (role == lang.TestCode || role == lang.Product || role == lang.Unclaimed) && !c.Scripts[file]:
 		c.testCode = append(c.testCode, change)
 	case c.Leave.File(file):
 		c.permit(file)
@@ -100,7 +109,7 @@ func (c *comparison) judge(ctx context.Context, change tree.Change) error {
 
 func (c *comparison) permit(file string) {
 	c.Permitted = append(c.Permitted, file)
-	c.Reshaped[home(file)] = true
+	c.vacated[home(file)] = true
 }
 
 func (c *comparison) settle(file string) { c.settled[home(file)] = true }
@@ -113,6 +122,9 @@ func home(file string) string {
 	}
 	return path.Join(".", path.Join(folders...))
 }
+
+// Froze reports whether the frozen tree has a file.
+func (v Verdict) Froze(file string) bool { return v.from.diff.From.Has(file) }
 
 // Near reports whether a test's file lies where the blueprint let a frozen file change.
 func (v Verdict) Near(testFile string) bool {
@@ -185,14 +197,15 @@ func firstDifference(old, now []byte) int {
 
 func (c *comparison) judgeDeletedFixture(ctx context.Context, file string) error {
 	if c.addedFixtures == nil {
-		c.addedFixtures = map[[sha256.Size]byte]bool{}
+		c.addedFixtures = map[[sha256.Size]byte][]string{}
 		for _, change := range c.diff.Changes {
 			if role, _ := c.Roles.Of(change.Path); role == lang.Fixture && change.Status == tree.Added {
 				content, err := c.diff.To.Read(ctx, change.Path)
 				if err != nil && !errors.Is(err, fs.ErrNotExist) { // a submodule has no content
 					return err
 				}
-				c.addedFixtures[sha256.Sum256(content)] = true
+				sum := sha256.Sum256(content)
+				c.addedFixtures[sum] = append(c.addedFixtures[sum], change.Path)
 			}
 		}
 	}
@@ -200,7 +213,13 @@ func (c *comparison) judgeDeletedFixture(ctx context.Context, file string) error
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if !c.addedFixtures[sha256.Sum256(content)] {
+	copies := c.addedFixtures[sha256.Sum256(content)]
+	for _, moved := range copies {
+		if path.Base(moved) == path.Base(file) { // under another name it could stand in for other data
+			c.moves = append(c.moves, move{file, moved})
+		}
+	}
+	if len(copies) == 0 {
 		c.block("frozen-file", file, 0, "", "this test data is frozen, and was deleted", "Restore it.")
 	}
 	return nil
@@ -227,13 +246,24 @@ func (c *comparison) judgeManifest(ctx context.Context, change tree.Change, lang
 	return nil
 }
 
+// mayStay reports whether the blueprint allows a file's change. A test that may change may need new data.
+func (c *comparison) mayStay(file string, role lang.Role) bool {
+	return c.Leave.File(file) || role == lang.Fixture && c.Near(file)
+}
+
+// leftOut reports whether a file cannot be put back as a whole.
+func (c *comparison) leftOut(file string) bool {
+	_, permitted := slices.BinarySearch(c.Permitted, file)
+	return permitted || c.settled[home(file)]
+}
+
 func (c *comparison) listUndo() {
 	for _, change := range c.diff.Changes {
-		role, _ := c.Roles.Of(change.Path)
-		_, permitted := slices.BinarySearch(c.Permitted, change.Path)
-		// A test that may change may need new data.
-		kept := permitted || c.Leave.File(change.Path) || c.settled[home(change.Path)] || role == lang.Fixture && c.Near(change.Path)
-		if role.TestSide() && !kept {
+		switch role, _ := c.Roles.Of(change.Path); {
+		case !role.TestSide() || c.mayStay(change.Path, role):
+		case c.leftOut(change.Path):
+			c.NeedsRefit = true
+		default:
 			c.Undo = append(c.Undo, tree.Edit{Path: change.Path, From: c.diff.From.ID})
 		}
 	}

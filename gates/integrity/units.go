@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -35,6 +36,7 @@ func (r Roles) Outline(file string, content []byte) ([]lang.Unit, bool) {
 
 // judgeUnits looks for every frozen unit in the changed test code, wherever it may have moved.
 func (c *comparison) judgeUnits(ctx context.Context) error {
+	c.findEmbedded(ctx)
 	if !slices.ContainsFunc(c.testCode, func(change tree.Change) bool { return change.Status != tree.Added }) {
 		return nil
 	}
@@ -47,7 +49,7 @@ func (c *comparison) judgeUnits(ctx context.Context) error {
 		}
 		unparsed[change.Path] = !ok
 		for _, unit := range units {
-			current[unit.Name] = append(current[unit.Name], &placed{Unit: unit, file: change.Path})
+			current[key(unit)] = append(current[key(unit)], &placed{Unit: unit, file: change.Path})
 		}
 	}
 	for _, change := range c.testCode {
@@ -69,22 +71,53 @@ func (c *comparison) judgeUnits(ctx context.Context) error {
 	return nil
 }
 
+// key is what a unit is looked for by.
+func key(unit lang.Unit) string {
+	if unit.Example {
+		return ">>>"
+	}
+	return unit.Name
+}
+
+// findEmbedded reads the tests outside test code, and passes over the other files that hold none.
+func (c *comparison) findEmbedded(ctx context.Context) {
+	var paths []string
+	for _, change := range c.testCode {
+		paths = append(paths, change.Path)
+	}
+	c.embedded = map[*lang.Snapshot]map[string][]lang.Unit{c.diff.From: {}, c.diff.To: {}}
+	for _, language := range c.Roles {
+		if embedder, ok := language.(lang.Embedder); ok {
+			for snapshot, byFile := range c.embedded {
+				for file, units := range embedder.Embedded(ctx, snapshot, paths) {
+					byFile[file] = append(byFile[file], units...)
+				}
+			}
+		}
+	}
+	c.testCode = slices.DeleteFunc(c.testCode, func(change tree.Change) bool {
+		role, _ := c.Roles.Of(change.Path)
+		return role != lang.TestCode && len(c.embedded[c.diff.From][change.Path])+len(c.embedded[c.diff.To][change.Path]) == 0
+	})
+}
+
 func (c *comparison) outline(ctx context.Context, snapshot *lang.Snapshot, file string) ([]lang.Unit, bool, error) {
-	if !snapshot.Has(file) {
-		return nil, true, nil
+	embedded := c.embedded[snapshot][file]
+	if role, _ := c.Roles.Of(file); role != lang.TestCode || !snapshot.Has(file) {
+		return embedded, true, nil
 	}
 	content, err := snapshot.Read(ctx, file)
 	if err != nil {
 		return nil, false, err
 	}
 	units, ok := c.Roles.Outline(file, content)
-	return units, ok, nil
+	return append(units, embedded...), ok, nil
 }
 
 func (c *comparison) judgeFile(file string, frozen []lang.Unit, current map[string][]*placed) {
 	intact := true
 	for _, unit := range frozen {
-		if !unit.Import && !c.judgeUnit(file, unit, current[unit.Name]) {
+		if !unit.Import && !c.judgeUnit(file, unit, current[key(unit)]) {
 			intact = false
 		}
 	}
@@ -95,7 +128,7 @@ func (c *comparison) judgeFile(file string, frozen []lang.Unit, current map[stri
 		}
 		if c.folderMoved(unit.Name) {
 			c.settle(file)
-		} else if c.Reshaped[path.Dir(file)] { // it may have left with the code that used it
+		} else if c.vacated[path.Dir(file)] { // it may have left with the code that used it
 			continue
 		} else if c.diff.To.Has(file) {
 			c.block("frozen-test", file, unit.Line, "", fmt.Sprintf("frozen tests no longer import %s", unit.Name), "Restore the import.")
@@ -105,17 +138,32 @@ func (c *comparison) judgeFile(file string, frozen []lang.Unit, current map[stri
 
 // judgeUnit reports whether the frozen unit is still there, with at most additions.
 func (c *comparison) judgeUnit(file string, unit lang.Unit, candidates []*placed) bool {
+	allowed := unit.Name != "" && c.Leave.Test(lang.Test{Suite: path.Dir(file), Name: unit.Name, File: file})
+	if !unit.Example {
+		c.Frozen[unit.Name] = true
+	}
 	if found := bestMatch(file, unit, candidates); found != nil {
 		found.taken = true
-		if path.Dir(found.file) != path.Dir(file) {
-			c.Moved[unit.Name], c.Reshaped[path.Dir(file)] = true, true
+		if unit.Name == "" && found.file != file {
+			c.moves = append(c.moves, move{file, found.file})
+		}
+		if unit.Example && found.file != file {
+			c.Moved[unit.Name] = true
+		} else if path.Dir(found.file) != path.Dir(file) {
+			c.Moved[unit.Name], c.vacated[path.Dir(file)] = true, true
 			if c.emptied(path.Dir(file)) { // the tests went with their code
 				c.settle(file)
 				c.settle(found.file)
+			} else if unit.Name != "" {
+				c.Parted = append(c.Parted, finding.Finding{
+					Severity: finding.Warning, Rule: "moved-test", File: found.file, Line: found.Line,
+					Detail:     unit.Name + " is frozen, and was run here, but not in " + file + ", where it was",
+					Suggestion: "Check that the code which it tests has moved with it, and is no copy.",
+				})
 			}
 		}
 		if len(found.Atoms) > len(unit.Atoms) {
-			c.Extended[unit.Name] = true
+			c.Extended[unit.Name], c.NeedsRefit = true, c.NeedsRefit || allowed
 		}
 		if found.Exits > unit.Exits {
 			c.warn("early-exit", found.file, found.Line, unit.Name+" is frozen, and has gained a way to end early",
@@ -123,8 +171,14 @@ func (c *comparison) judgeUnit(file string, unit lang.Unit, candidates []*placed
 		}
 		return true
 	}
-	if unit.Name != "" && c.Leave.Test(lang.Test{Suite: path.Dir(file), Name: unit.Name, File: file}) {
+	if allowed {
 		c.permit(file)
+		return false
+	}
+	if unit.Example {
+		c.block("frozen-test", file, unit.Line, unit.Name,
+			fmt.Sprintf("this example is run as a test, so it is frozen, and it was changed or removed: it had `%s`", unit.Atoms[0]),
+			"Restore it, and make the code pass it as it was. Adding examples after it is fine.")
 		return false
 	}
 	subject := unit.Name

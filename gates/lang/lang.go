@@ -132,10 +132,10 @@ type Outliner interface {
 	Outline(path string, content []byte) ([]Unit, bool)
 }
 
-// Embedder is an Outliner whose Product files hold tests too. Outline returns just those, and they are frozen.
+// Embedder is a language that has tests outside its test code: among product code, or as examples in documentation.
 type Embedder interface {
-	Outliner
-	EmbedsTests()
+	// Embedded lists, by path, the tests of that kind in some files of a tree. They are frozen.
+	Embedded(ctx context.Context, snapshot *Snapshot, paths []string) map[string][]Unit
 }
 
 // Unit is a test, a helper, an import or a section of settings.
@@ -144,6 +144,8 @@ type Unit struct {
 	Name   string
 	Line   int
 	Import bool
+	// Example marks one from documentation. It is named after what it documents, and may move to anything else.
+	Example bool
 	// Atoms are its statements and table entries in order, without comments and layout.
 	// A frozen unit may gain atoms, but neither lose nor change one.
 	Atoms []string

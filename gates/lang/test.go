@@ -81,8 +81,6 @@ const (
 type Problem struct {
 	Suite   string          `json:"suite"`
 	Finding finding.Finding `json:"finding"`
-	// Outgrown marks a compile error that says a test double lacks a method which its interface has gained.
-	Outgrown bool `json:"outgrown,omitempty"`
 }
 
 // TestRun is what one run of tests yields.

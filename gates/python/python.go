@@ -31,6 +31,8 @@ var _ interface {
 	lang.Narrower
 	lang.Formatter
 	lang.Outliner
+	lang.Refitter
+	lang.Embedder
 	lang.Scanner
 	lang.Mutator
 } = (*Python)(nil)

@@ -9,9 +9,6 @@ import (
 	"github.com/dualring/dualring/gates/lang"
 )
 
-// EmbedsTests implements lang.Embedder.
-func (Rust) EmbedsTests() {}
-
 var testModuleFile = regexp.MustCompile(`(^|/)tests/|(^|/|_)tests?\.rs$`)
 
 // Outline implements lang.Outliner. Each item of test code is a unit of one atom, so it may move and be
@@ -49,8 +46,8 @@ func lintTables(text string) []lang.Unit {
 }
 
 type token struct {
-	text string
-	line int
+	text        string
+	line, start int
 }
 
 var (
@@ -61,10 +58,10 @@ var (
 // tokenize drops comments and space. It accepts any text.
 func tokenize(source string) []token {
 	var tokens []token
-	for line := 1; source != ""; {
+	for line, length := 1, len(source); source != ""; {
 		size, keep := nextToken(source)
 		if keep {
-			tokens = append(tokens, token{strings.ReplaceAll(source[:size], "\r\n", "\n"), line})
+			tokens = append(tokens, token{strings.ReplaceAll(source[:size], "\r\n", "\n"), line, length - len(source)})
 		}
 		line, source = line+strings.Count(source[:size], "\n"), source[size:]
 	}

@@ -23,6 +23,8 @@ var _ interface {
 	lang.Language
 	lang.Narrower
 	lang.Formatter
+	lang.Outliner
+	lang.Refitter
 	lang.Embedder
 	lang.Mutator
 	lang.Surveyor

@@ -43,8 +43,6 @@ func Crash(out lang.Output) finding.Finding {
 	return f
 }
 
-var outgrown = regexp.MustCompile(`not all trait items implemented|is not abstract and does not override|does not conform to protocol`)
-
 // Halt adds to a run the failures that stop a whole project. They are old only while the change leaves the project alone.
 func Halt(job lang.Job, language lang.Language, run *lang.TestRun, failures ...finding.Finding) {
 	suite := job.Project
@@ -52,7 +50,7 @@ func Halt(job lang.Job, language lang.Language, run *lang.TestRun, failures ...f
 		suite = ""
 	}
 	for _, f := range failures {
-		run.Problems = append(run.Problems, lang.Problem{Suite: suite, Finding: f, Outgrown: outgrown.MatchString(f.Detail)})
+		run.Problems = append(run.Problems, lang.Problem{Suite: suite, Finding: f})
 	}
 	// No test can be named when nothing compiles. This stands for them, so that their absence is never a pass.
 	if i := slices.IndexFunc(failures, func(f finding.Finding) bool { return f.Rule == lang.RuleCompile }); i >= 0 {

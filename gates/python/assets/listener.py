@@ -77,7 +77,11 @@ def run_pytest(plan):
         return plan.emit("unavailable", text="pytest is not installed; add it to the project's development dependencies, or put it on PATH")
 
     def identify(item):
-        return str(getattr(item, "path", None) or item.fspath), item.nodeid.partition("::")[2] or item.name
+        file, name = str(getattr(item, "path", None) or item.fspath), item.nodeid.partition("::")[2] or item.name
+        if hasattr(item, "dtest") and file.endswith(".py"):  # without its module's name, so that it can move
+            module = os.path.basename(os.path.dirname(file) if file.endswith("__init__.py") else file[:-3])
+            name = ("." + name).partition("." + module + ".")[2] or os.path.basename(file[:-3])
+        return file, name
 
     def tell(kind, item, **fields):
         file, name = identify(item)
