@@ -94,12 +94,22 @@ func TestProjects(t *testing.T) {
 	require.Equal(t, []string{"a", "g", "lone"}, dirs)
 }
 
-func TestMavenRunsAFailedClassAgainAlone(t *testing.T) {
-	t.Parallel()
+func needMaven(t *testing.T) {
 	testenv.Need(t, "mvn")
 	if _, err := os.Stat("/usr/share/maven-repo/junit"); err != nil {
 		testenv.Missing(t, "Debian's Maven repository is not installed")
 	}
+}
+
+func TestCorpus(t *testing.T) {
+	t.Parallel()
+	needMaven(t)
+	gatetest.Corpus(t, "testdata/*.txtar", newRunner)
+}
+
+func TestMavenRunsAFailedClassAgainAlone(t *testing.T) {
+	t.Parallel()
+	needMaven(t)
 	const plugin = "<plugin><artifactId>maven-%s-plugin</artifactId><version>%s</version></plugin>"
 	test := func(name, body string) string {
 		return "package calc;\npublic class " + name + " {\n  @org.junit.Test public void works() throws Exception { " + body + " }\n}\n"
