@@ -12,7 +12,7 @@ debian() {
 	fi
 }
 
-debian gcc=gcc git-lfs=git-lfs ssh-keygen=openssh-client python3=python3 npm=npm chromium=chromium tmux=tmux curl=curl pg_ctlcluster=postgresql
+debian gcc=gcc git-lfs=git-lfs ssh-keygen=openssh-client python3=python3 npm=npm chromium=chromium tmux=tmux curl=curl pg_ctlcluster=postgresql cmake=cmake rake=rake
 
 # The agent CLIs, at the exact versions of their package.json.
 export DUALRING_TEST_AGENTS=${XDG_CACHE_HOME:-$HOME/.cache}/dualring-ci/agents
@@ -33,6 +33,12 @@ if ! cmp -s tools/javascript/package-lock.json "$script_tools/javascript/node_mo
 	cp tools/javascript/package*.json "$script_tools/javascript"
 	npm ci --prefix "$script_tools/javascript" --ignore-scripts --no-audit --no-fund
 	cp tools/javascript/package-lock.json "$script_tools/javascript/node_modules/.pins"
+fi
+
+task_runners="tox=4.50.3 just=1.48.1"
+if [[ $(cat "$script_tools/runners/pins" 2>/dev/null) != "$task_runners" ]]; then
+	micromamba create -y -q -p "$script_tools/runners" -c conda-forge $task_runners
+	echo "$task_runners" >"$script_tools/runners/pins"
 fi
 
 # The tools of the Rust and Java gates, and the scanners. Rust itself is expected. Only their own tests have scanners/bin on PATH.

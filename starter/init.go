@@ -175,6 +175,7 @@ func firstSettings(survey gates.Survey) string {
 # services: {up: "docker compose up --wait", down: "docker compose down"}
 # gates:
 #   mutation: true      # plant faults in the changed lines, to measure the tests
+#   clean_room: [make ci]   # replaces the detected commands that must pass in a fresh clone
 #   commands:           # exit 0 passes, unless a junit or sarif report says otherwise
 #     - {name: e2e, run: make e2e, junit: out/e2e.xml}
 `, view.OneLine(detected(survey.Projects), 200), need)

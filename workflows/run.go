@@ -44,6 +44,7 @@ func Run(ctx workflow.Context, in RunInput) (plan.Outcome, error) {
 		return plan.Outcome{}, err
 	}
 	s := &in.State
+	s.Migrate() // a worker of older rules may have written the input
 	r := &run{desk: newDesk(in.Run, s, in.Decision), fleet: fleet{order: in.Order, host: in.Host}}
 	ctx, err := r.listen(ctx, func(decision loop.Decision) error { return decision.Check(s) })
 	if err = cmp.Or(err, r.enlist(ctx)); err != nil {

@@ -73,3 +73,12 @@ func (m *machine) revoke(e Confirmed) {
 		m.Trees.Passed = ""
 	}
 }
+
+// Migrate makes a state of older rules mean the same under these. One that was about to deliver has not had the clean
+// room, which the snapshot before a delivery demands.
+func (s *State) Migrate() {
+	if s.Next == Deliver && s.Stop != nil && s.Stop.Cause == Converged && !s.Trees.isClean(s.Trees.Passed) {
+		s.Stop, s.Next, s.Then = nil, Snapshot, Deliver
+		s.Seq++
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/tree"
 )
 
 func TestOnlyAnOldCheckpointThatIsAboutToConvergeIsMigrated(t *testing.T) {
@@ -21,6 +22,7 @@ func TestOnlyAnOldCheckpointThatIsAboutToConvergeIsMigrated(t *testing.T) {
 	}
 	delivering := loop.State{Seq: 7, Next: loop.Deliver, Stop: converged, Trees: loop.Trees{Passed: "a"}}
 	require.Equal(t, loop.State{Seq: 8, Next: loop.Snapshot, Then: loop.Deliver, Trees: delivering.Trees}, read(1, delivering))
+	delivering.Trees.Clean = []tree.ID{"a"}
 	require.Equal(t, delivering, read(2, delivering))
 	for _, state := range []loop.State{
 		{Seq: 7, Next: loop.End, Stop: converged},
