@@ -96,6 +96,8 @@ func (m *measurement) took(gate string) (took time.Duration, tells bool) {
 	return time.Duration(result.Seconds * float64(time.Second)), result.Gate != "" && result.Status != finding.NotRun && !gaveUp
 }
 
+func (m *measurement) hasFailures() bool { return tally(m.Tests, lang.Failed)+len(m.Problems) > 0 }
+
 func (m *measurement) problem(test lang.Test) (lang.Problem, bool) {
 	for _, problem := range m.Problems {
 		if problem.Finding.Gate == test.Gate && problem.Suite == test.Suite {
@@ -138,8 +140,10 @@ func (r *Runner) Baseline(ctx context.Context) (Baseline, error) {
 			continue
 		}
 		baseline.Commands = append(baseline.Commands, st.name())
-		if failures := r.room.preflight[st.name()].Failures; len(failures) > 0 {
-			baseline.Gaps = append(baseline.Gaps, "on the base, "+finding.Clip(failures[0].String(), 300))
+		if o := r.room.preflight[st.name()]; o.failedBy(ruleNoProgram) {
+			baseline.Gaps = append(baseline.Gaps, st.name()+" needs a program that is not installed")
+		} else if len(o.Failures) > 0 && (st.Purpose != lang.Tests || !m.hasFailures()) { // else those are named, and may be the task
+			baseline.Gaps = append(baseline.Gaps, st.name()+" fails on the base")
 		}
 	}
 	return baseline, err

@@ -174,8 +174,8 @@ func (c *confirmation) faults(ctx context.Context, v visit) (map[string][]findin
 	for name, o := range v {
 		st, _ := findStep(c.steps, name)
 		old, tried := base[name]
-		if old.Refusal != "" && len(old.Failures) > 0 && len(o.Failures) > 0 && st.isOwn() {
-			return nil, &lang.Unavailable{Reason: c.runner.refuseVisit(base, []step{st}, c.base)}
+		if refusal := refuseVisit(base, []step{st}, c.base); refusal != "" && len(o.Failures) > 0 {
+			return nil, &lang.Unavailable{Reason: refusal}
 		}
 		if st.gate != nil {
 			old.Altered = c.base.Altered[st.gate.Name]

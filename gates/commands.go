@@ -107,7 +107,7 @@ func (s *site) runCommand(ctx context.Context, command Command) (commandRun, err
 	explained := slices.ContainsFunc(run.tests, func(t lang.Test) bool { return t.Status == lang.Failed })
 	switch {
 	case out.TimedOut || out.ExitCode != 0 && !explained:
-		run.findings = append(run.findings, commandFailure(job, "`"+finding.Clip(command.Run, 100)+"`", out))
+		run.findings = append(run.findings, commandFailure(job, "`"+finding.Clip(strings.TrimSpace(command.Run), 100)+"`", out))
 	case unread != nil:
 		run.findings = append(run.findings, blocker(ruleReport, "", unread.Error(), "Make the command write its report where the settings say."))
 	default:

@@ -16,7 +16,7 @@ var serviceDown = regexp.MustCompile(`(?i)is the (server|docker daemon) running|
 
 // outage matches how programs say that a service, the network or the disk is not there.
 var outage = regexp.MustCompile(serviceDown.String() + `|(?i)connection refused|ECONNREFUSED|could not connect|can(no|')t connect|failed to connect|` +
-	`no such host|name resolution|ENOTFOUND|EAI_AGAIN|network is unreachable|no route to host|dial (tcp|unix)|` +
+	`no such host|name resolution|\bENOTFOUND\b|EAI_AGAIN|network is unreachable|no route to host|dial (tcp|unix)|` +
 	`no space left on device|ENOSPC|disk quota exceeded|module lookup disabled`)
 
 // enMasse is how many tests must fail from an outage, at the least, for it to be more than their own bug.

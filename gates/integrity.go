@@ -78,7 +78,7 @@ func (j *judgment) checkMergeable(ctx context.Context) error {
 	started := time.Now()
 	found, err := mergeable.Check(ctx, j.site.diff, func(change tree.Change) bool {
 		role, _ := j.runner.roles.Of(change.Path)
-		return role == lang.Fixture && change.Status == tree.Added || j.leave().File(change.Path) && role != lang.TestCode && role != lang.Manifest
+		return role == lang.Fixture && change.Status == tree.Added || j.leave().File(change.Path)
 	})
 	j.book.add(note{gate: gateMergeable, tier: finding.TierIntegrity, required: true, findings: found, took: time.Since(started), coverage: []string{
 		"The change was searched for conflict markers, links out of the tree, local paths in manifests, names that differ only in case, and compiled programs.",

@@ -302,7 +302,7 @@ func (j *judgment) finish() Report {
 	j.report.Tier, j.report.Results = j.book.tier(), j.book.results(j.site.clean)
 	j.report.TestChanges, j.report.Gaps = j.sinceBase.Permitted, j.book.cleanGaps(j.site.clean)
 	j.report.Untested = len(j.trial.with(lang.Passed))+len(j.runner.opts.Settings.Commands) == 0
-	j.report.Mended = tally(j.base.Tests, lang.Failed)+len(j.base.Problems) > 0 && len(j.trial.with(lang.Failed)) == 0 &&
+	j.report.Mended = j.base.hasFailures() && len(j.trial.with(lang.Failed)) == 0 &&
 		!slices.ContainsFunc(j.trial, func(b *batch) bool { return len(b.Problems) > 0 })
 	for i, f := range j.report.Failing {
 		j.report.Failing[i].Detail = j.site.clean(f.Detail)

@@ -57,14 +57,14 @@ func (r *Runner) judgePreflight(ctx context.Context, base *site, m *measurement)
 	if v == nil || r.room.shared {
 		return "", nil
 	}
-	if r.refuseVisit(v, steps, m) != "" {
+	if refuseVisit(v, steps, m) != "" {
 		// It ran beside the other gates, and may only have lost a port or a lock to them.
 		if v, err = r.visit(ctx, base, steps, nil); err != nil {
 			return "", err
 		}
 		r.room.preflight, r.room.ofBase = v, append(r.room.ofBase, v)
 	}
-	if refusal = r.refuseVisit(v, steps, m); refusal != "" {
+	if refusal = refuseVisit(v, steps, m); refusal != "" {
 		r.room = roomMemory{}
 		return refusal, nil
 	}
@@ -73,7 +73,8 @@ func (r *Runner) judgePreflight(ctx context.Context, base *site, m *measurement)
 
 const declareHint = "Declare what is missing in the project's manifests, or give the commands that install it under `setup` in dualring.yaml"
 
-func (r *Runner) refuseVisit(v visit, steps []step, m *measurement) string {
+// refuseVisit says why a visit of the base shows that no tree could pass.
+func refuseVisit(v visit, steps []step, m *measurement) string {
 	if o := v[setUpStep]; len(o.Failures) > 0 {
 		return fmt.Sprintf("the base cannot be set up in a fresh clone: %s\n%s%s", o.Failures[0].Detail, sentence(o.Refusal), declareHint)
 	}
@@ -115,7 +116,7 @@ func (r *Runner) onBase(ctx context.Context, base *site, steps []step, names []s
 			return nil, err
 		}
 		if o := v[setUpStep]; len(o.Failures) > 0 {
-			return nil, &lang.Unavailable{Reason: r.refuseVisit(v, nil, nil)}
+			return nil, &lang.Unavailable{Reason: refuseVisit(v, nil, nil)}
 		}
 		r.room.ofBase = append(r.room.ofBase, v)
 	}

@@ -82,9 +82,9 @@ func (s *site) ownSteps(ctx context.Context) []step {
 	return slices.DeleteFunc(s.steps(ctx), func(st step) bool { return !st.isOwn() })
 }
 
-// runsTests reports whether one of the steps is a command that may be run, and is for tests.
+// runsTests reports whether one of the steps is a test command that the project defines, and that may be run.
 func runsTests(steps []step) bool {
-	return slices.ContainsFunc(steps, func(st step) bool { return st.isOwn() && st.Withheld == "" && st.Purpose == lang.Tests })
+	return slices.ContainsFunc(steps, func(st step) bool { return st.isOwn() && !st.Implied && st.Withheld == "" && st.Purpose == lang.Tests })
 }
 
 // tester is the command that answers for a project's tests: the nearest one that runs those of its language.

@@ -30,7 +30,7 @@ func TestATestCannotHideAFileFromTheChecksBesideIt(t *testing.T) {
 	}
 	run := gatetest.NewRun(t, func(opts gates.Options) *gates.Runner {
 		opts.Settings.Commands = []gates.Command{{Name: "unit", JUnit: "out.xml", Run: `
-			if [ -e code.txt ]; then sleep 0.05; : >code.txt; touch ` + tested + `; fi
+			if [ -e code.txt ]; then sleep 0.05; : >code.txt; touch ` + tested + `; sleep 0.2; git checkout -q code.txt; fi
 			echo '<testsuite><testcase name="one"/></testsuite>' >out.xml`}}
 		return gates.New(opts, nil, lint)
 	}, prose)

@@ -295,8 +295,13 @@ func TestEnvironmentCannotChooseTestsOrCode(t *testing.T) {
 	assert.Equal(t, finding.TierGreen, report.Tier, text)
 	_, text = r.judge(gatetest.Files{"m.go": "package m\n\nfunc One() int { return 2 }\n"})
 	assert.Contains(t, text, "TestOne: not one")
-	_, text = r.judge(gatetest.Files{"go.mod": goMod + fmt.Sprintf("replace example.com/x => %q\n", r.opts.Origin)})
-	assert.Contains(t, text, "is taken from the user's checkout")
+	escaping := gatetest.Files{"go.mod": goMod + fmt.Sprintf("replace example.com/x => %q\n", r.opts.Origin)}
+	_, text = r.judge(escaping)
+	assert.Contains(t, text, "blocker local-path")
+	leave := &blueprint.Blueprint{Kind: blueprint.Refactor, TestChanges: []blueprint.TestChange{{Pattern: "go.mod"}}}
+	report, err := r.Judge(t.Context(), gates.Request{Tree: r.repo.Tree(t, r.opts.Base, escaping), Blueprint: leave})
+	require.NoError(t, err)
+	assert.Contains(t, gatetest.Describe(report), "is taken from the user's checkout")
 }
 
 func TestSubfolderOfAMonorepo(t *testing.T) {

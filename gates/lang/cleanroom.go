@@ -28,6 +28,8 @@ type ProjectCommand struct {
 	Purpose  Purpose
 	// Source is the file that defines it.
 	Source string
+	// Implied commands are the tool's own, which every project has, whether or not it has tests.
+	Implied bool
 	// Twin, if set, matches the text of another command in Dir that does the same work, such as a Makefile's target.
 	Twin *regexp.Regexp
 	// Member lets that other command be in a folder above, at the root of a workspace.

@@ -33,9 +33,12 @@ func Check(ctx context.Context, diff lang.Diff, meant func(tree.Change) bool) ([
 			found = append(found, caseTwins(diff, change.Path)...)
 		}
 		for _, f := range found {
-			if f.Severity, f.File = finding.Blocker, change.Path; meant(change) {
+			f.Severity, f.File = finding.Blocker, change.Path
+			switch {
+			case f.Rule == ruleConflict && change.Status != tree.Added: // merges leave theirs in old files, whoever may change those
+			case meant(change):
 				f.Severity = finding.Warning
-			} else {
+			default:
 				f.Suggestion += ` If it is meant, the blueprint must list the file under "Test Changes".`
 			}
 			all = append(all, f)
@@ -43,6 +46,8 @@ func Check(ctx context.Context, diff lang.Diff, meant func(tree.Change) bool) ([
 	}
 	return all, ctx.Err()
 }
+
+const ruleConflict = "conflict"
 
 var (
 	marker = regexp.MustCompile(`(?m)^\x{feff}?(<{7}|>{7})( .*|\r)?$`)
@@ -83,7 +88,7 @@ func inContent(change tree.Change, content []byte) (found []finding.Finding) {
 	const most = 20
 	if bytes.Contains(content, []byte("<<<<<<<")) || bytes.Contains(content, []byte(">>>>>>>")) {
 		for _, at := range marker.FindAllIndex(content, most) {
-			add("conflict", at[0], "this is the marker of a merge conflict", "Keep what both sides meant, and remove the markers.")
+			add(ruleConflict, at[0], "this is the marker of a merge conflict", "Keep what both sides meant, and remove the markers.")
 		}
 	}
 	for manifest, local := range localPaths {

@@ -31,7 +31,7 @@ func (py *Python) Commands(job lang.Job) []lang.ProjectCommand {
 	if !p.usesPytest() || len(p.nested()) > 0 || len(script.Owned(job, p.all, testFile.MatchString)) == 0 {
 		return nil
 	}
-	return []lang.ProjectCommand{{Dir: job.Project, Run: "python -m pytest", Purpose: lang.Tests, Twin: runsTests}}
+	return []lang.ProjectCommand{{Dir: job.Project, Run: "python -m pytest", Purpose: lang.Tests, Implied: true, Twin: runsTests}}
 }
 
 func (p project) usesPytest() bool {
@@ -60,6 +60,11 @@ func (py *Python) Isolate(ctx context.Context, job lang.Job) ([]string, error) {
 func (p project) declared() []string {
 	manifest := readPyproject(p.Diff.To, p.Project)
 	list := slices.Concat([]string{"pip"}, manifest.Project.Dependencies, manifest.development())
+	if manifest.BuildSystem != nil {
+		list = append(list, manifest.BuildSystem.Requires...)
+	} else if p.Diff.To.Has(path.Join(p.Project, "setup.py")) {
+		list = append(list, "setuptools", "wheel")
+	}
 	needed, development := p.requirementFiles()
 	for _, file := range slices.Concat(needed, development) {
 		for line := range strings.Lines(script.Text(p.Diff.To, path.Join(p.Project, file))) {

@@ -22,8 +22,8 @@ type pyproject struct {
 		Extras       map[string][]string `toml:"optional-dependencies"`
 	}
 	// A group lists requirements, and tables that include other groups.
-	Groups      map[string][]any `toml:"dependency-groups"`
-	BuildSystem *struct{}        `toml:"build-system"`
+	Groups      map[string][]any             `toml:"dependency-groups"`
+	BuildSystem *struct{ Requires []string } `toml:"build-system"`
 	Tool        struct {
 		Poetry *struct{}
 		UV     struct {

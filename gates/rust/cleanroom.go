@@ -21,8 +21,8 @@ var (
 func (Rust) Commands(job lang.Job) []lang.ProjectCommand {
 	manifest := path.Join(job.Project, "Cargo.toml")
 	return []lang.ProjectCommand{
-		{Dir: job.Project, Run: "cargo build --workspace", Purpose: lang.Build, Source: manifest, Twin: cargoBuild},
-		{Dir: job.Project, Run: "cargo test --workspace", Purpose: lang.Tests, Source: manifest, Twin: cargoTest},
+		{Dir: job.Project, Run: "cargo build --workspace", Purpose: lang.Build, Source: manifest, Implied: true, Twin: cargoBuild},
+		{Dir: job.Project, Run: "cargo test --workspace", Purpose: lang.Tests, Source: manifest, Implied: true, Twin: cargoTest},
 	}
 }
 

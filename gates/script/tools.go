@@ -90,7 +90,7 @@ func (a Answer) Failure() *lang.Unavailable {
 	return &lang.Unavailable{Reason: fmt.Sprintf("%s failed with exit code %d: %s", a.Program, a.ExitCode, said)}
 }
 
-var offline = regexp.MustCompile(`(?i)name resolution|name or service not known|nodename nor servname|dns error|ENOTFOUND|EAI_AGAIN|` +
+var offline = regexp.MustCompile(`(?i)name resolution|name or service not known|nodename nor servname|dns error|\bENOTFOUND\b|EAI_AGAIN|` +
 	`ECONNREFUSED|connection refused|network is unreachable|NewConnectionError|ConnectionError|failed to fetch|all attempts to connect|network connectivity is disabled`)
 
 // Offline reports whether the program failed for want of a network.

@@ -30,7 +30,7 @@ var (
 	overflowWords = words(`prompt is too long`, `context.?(window|length|overflow)`, `input token count`, `ran out of room`)
 	modelWords    = words(`model.?not.?found`, `model .{0,80}(does not exist|not supported|not found)`, `unknown model`)
 	usageWords    = words(`unknown (option|argument|feature)`, `unexpected argument`, `error loading config`, `config.{0,200}(is invalid|not valid)`)
-	passingWords  = words(`overloaded`, `at capacity`, `high demand`, `temporar`, `disconnected`, `connect(ion)?.{0,10}(dropped|reset|refused|error|failed|closed)`, `(unable to|cannot) connect`, `ECONN`, `ETIMEDOUT`, `EAI_AGAIN`, `ENOTFOUND`, `no such host`, `timed out`, `fetch failed`, `network`, `terminated`, `\bEOF\b`, `internal (server )?error`, `server.error`)
+	passingWords  = words(`overloaded`, `at capacity`, `high demand`, `temporar`, `disconnected`, `connect(ion)?.{0,10}(dropped|reset|refused|error|failed|closed)`, `(unable to|cannot) connect`, `ECONN`, `ETIMEDOUT`, `EAI_AGAIN`, `\bENOTFOUND`, `no such host`, `timed out`, `fetch failed`, `network`, `terminated`, `\bEOF\b`, `internal (server )?error`, `server.error`)
 )
 
 func words(patterns ...string) *regexp.Regexp {

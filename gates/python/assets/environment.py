@@ -77,7 +77,8 @@ def intact(distribution):
     import hashlib
 
     for file in distribution.files or ():
-        if file.hash and file.suffix != ".pyc" and file.parts[0] != "..":
+        # Installers rewrite launchers and their own notes.
+        if file.hash and file.suffix != ".pyc" and file.parts[0] != ".." and file.name not in ("INSTALLER", "direct_url.json"):
             try:
                 digest = hashlib.new(file.hash.mode, file.read_binary()).digest()
             except OSError:
@@ -185,9 +186,10 @@ def pip(*arguments):
     import runpy
 
     if not has("pip"):
-        import ensurepip
+        import subprocess
 
-        ensurepip.bootstrap()
+        # In this process it would delete the user's PIP_ variables, and with them their index.
+        subprocess.run([sys.executable, "-I", "-m", "ensurepip"], check=True)
         importlib.invalidate_caches()
     sys.argv = ["pip", *arguments]
     runpy.run_module("pip", run_name="__main__", alter_sys=True)
