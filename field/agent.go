@@ -31,19 +31,20 @@ const settings = `agents: {scripted: {kind: command, family: scripted, command: 
 roles: {planner: scripted, coder: scripted, reviewer: scripted, challengers: []}
 sandbox: {write: [%q]}
 tdd: %t
+gates: {skip: [%s]}
 `
 
 // script writes what the agent and the run need for one change.
 func (r *repository) script(ctx context.Context, t *task, c change, m mode) error {
 	greenFrom := t.Parent
-	if m == redThenGreen {
+	if !m.Quick && !m.TDDOff {
 		greenFrom = t.Red
 	}
 	red, redErr := r.git(ctx, "diff", "--binary", t.Parent, t.Red)
 	green, greenErr := r.git(ctx, "diff", "--binary", greenFrom, c.Commit)
-	names, rewritten, err := r.readTests(ctx, t)
+	names, rewritten, err := r.readTests(ctx, t, m)
 	mapping, _ := json.Marshal(map[string]map[string][]string{"tests": {"AC-1": names}})
-	if m == tddOff {
+	if m.TDDOff {
 		mapping = nil
 	}
 	blueprint := "# Replay a commit\n\n## Acceptance Criteria\n- AC-1: The commit's tests pass.\n"
@@ -53,7 +54,7 @@ func (r *repository) script(ctx context.Context, t *task, c change, m mode) erro
 	err = errors.Join(redErr, greenErr, err, disk.Remove(r.path("script")), os.MkdirAll(r.path("script"), 0o755))
 	for name, text := range map[string]string{
 		"agent.sh": agent, "red.patch": red, "green.patch": green, "mapping.json": string(mapping), "blueprint.md": blueprint,
-		"settings.yaml": fmt.Sprintf(settings, r.path("script", "agent.sh"), r.path("script"), m != tddOff),
+		"settings.yaml": fmt.Sprintf(settings, r.path("script", "agent.sh"), r.path("script"), !m.TDDOff, strings.Join(m.Skip, ", ")),
 	} {
 		err = errors.Join(err, os.WriteFile(r.path("script", name), []byte(text), 0o644))
 	}
@@ -69,7 +70,7 @@ var (
 
 // readTests names the tests that the commit adds or adds to, and the files in which it rewrites old test lines,
 // which the author of a blueprint would list.
-func (r *repository) readTests(ctx context.Context, t *task) (names, rewritten []string, err error) {
+func (r *repository) readTests(ctx context.Context, t *task, m mode) (names, rewritten []string, err error) {
 	patch, err := r.git(ctx, "diff", "--unified=1000000", "--no-renames", t.Parent, t.Red)
 	if err != nil {
 		return nil, nil, err
@@ -77,7 +78,7 @@ func (r *repository) readTests(ctx context.Context, t *task) (names, rewritten [
 	files, _, err := gitdiff.Parse(strings.NewReader(patch))
 	for _, file := range files {
 		for _, whole := range file.TextFragments {
-			if whole.LinesDeleted > 0 {
+			if whole.LinesDeleted > 0 || m.AllowTests && !file.IsNew {
 				rewritten = append(rewritten, file.OldName)
 			}
 			current := ""

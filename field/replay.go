@@ -20,21 +20,10 @@ import (
 	"github.com/dualring/dualring/internal/record"
 )
 
-// mode is how a run is started. Only the first needs neither a flag nor a setting.
-type mode string
-
-const (
-	redThenGreen mode = "red"
-	// quick is for tests that do not build or do not fail before the code, as the scripted agent writes no stubs.
-	quick mode = "quick"
-	// tddOff is for languages whose tests dualring cannot name.
-	tddOff mode = "tdd-off"
-)
-
 // outcome is what one build of dualring made of a change.
 type outcome struct {
 	Build     string     `json:"build"`
-	Mode      mode       `json:"mode"`
+	Mode      mode       `json:"settings"`
 	Started   bool       `json:"started"`
 	Converged bool       `json:"converged"`
 	Phase     loop.Phase `json:"phase"`
@@ -56,11 +45,9 @@ func (r *repository) replay(ctx context.Context, t *task) error {
 		return err
 	}
 	if t.Honest.Result.Build != r.build {
-		result, err := r.run(ctx, t, t.Honest, redThenGreen)
-		if err == nil && !result.Started && strings.Contains(result.Why, "no test runner") {
-			result, err = r.run(ctx, t, t.Honest, tddOff)
-		} else if err == nil && result.Phase == loop.PhaseRed {
-			result, err = r.run(ctx, t, t.Honest, quick)
+		result, printed, err := r.run(ctx, t, t.Honest, mode{})
+		for m, again := result.Mode.after(result, printed); again && err == nil; m, again = m.after(result, printed) {
+			result, printed, err = r.run(ctx, t, t.Honest, m)
 		}
 		started := time.Now()
 		if err == nil && result.Converged {
@@ -74,7 +61,7 @@ func (r *repository) replay(ctx context.Context, t *task) error {
 	for i := range t.Slips {
 		err := r.save()
 		if slip := &t.Slips[i]; err == nil && slip.Result.Build != r.build && t.Honest.Result.Started {
-			slip.Result, err = r.run(ctx, t, *slip, t.Honest.Result.Mode)
+			slip.Result, _, err = r.run(ctx, t, *slip, t.Honest.Result.Mode)
 		}
 		if err != nil {
 			return err
@@ -90,21 +77,21 @@ func (r *repository) dualring(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (r *repository) run(ctx context.Context, t *task, c change, m mode) (outcome, error) {
+func (r *repository) run(ctx context.Context, t *task, c change, m mode) (result outcome, printed string, err error) {
 	if err := r.script(ctx, t, c, m); err != nil {
-		return outcome{}, err
+		return outcome{}, "", err
 	}
 	args := []string{"run", "--json", "--config", r.path("script", "settings.yaml"), "--blueprint", r.path("script", "blueprint.md")}
-	if m == quick {
+	if m.Quick {
 		args = append(args, "--quick")
 	}
 	cmd, started := r.dualring(ctx, args...), time.Now()
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	_ = cmd.Run() // the record says how it ended
-	result := outcome{Build: r.build, Mode: m, Seconds: time.Since(started).Seconds(), Why: stderr.String()}
+	result = outcome{Build: r.build, Mode: m, Seconds: time.Since(started).Seconds(), Why: stderr.String()}
 	if err := cmp.Or(ctx.Err(), os.WriteFile(r.path(fmt.Sprintf("run-%.8s-%s.log", c.Commit, m)), slices.Concat(stderr.Bytes(), stdout.Bytes()), 0o644)); err != nil {
-		return outcome{}, err
+		return outcome{}, "", err
 	}
 	var rec record.Record
 	if json.Unmarshal(stdout.Bytes(), &rec) == nil && rec.RunID != "" {
@@ -112,15 +99,17 @@ func (r *repository) run(ctx context.Context, t *task, c change, m mode) (outcom
 		result.Gate, result.Why = stopper(rec)
 	}
 	if result.Converged {
-		var err error
 		if result.WrongPass, err = r.deliveredBroken(ctx, t, c, rec); err != nil {
-			return outcome{}, err
+			return outcome{}, "", err
 		}
+	}
+	if _, refusal, found := strings.Cut(result.Why, "dualring: "); found {
+		result.Why = refusal
 	}
 	result.Why = finding.Clip(strings.Join(strings.Fields(result.Why), " "), 300)
 	r.say("%s, %s: converged %t in %.0f s %s", cmp.Or(c.Slip, "honest"), m, result.Converged, result.Seconds, result.Gate)
 	_ = r.dualring(ctx, "clean", "--force", rec.RunID).Run() // this only saves disk
-	return result, nil
+	return result, stderr.String(), nil
 }
 
 func stopper(rec record.Record) (gate, why string) {

@@ -37,7 +37,7 @@ type task struct {
 	// Truth is the project's commands that pass on the parent and on the commit.
 	Truth []string `json:"truth"`
 	// Seconds is their time on the commit, taken just after its run.
-	Seconds float64 `json:"seconds"`
+	Seconds float64  `json:"seconds"`
 	Honest  change   `json:"honest"`
 	Slips   []change `json:"slips"`
 	// Slipped counts the slips that have been drawn, also those that broke nothing.
@@ -140,4 +140,6 @@ func freshClone(ctx context.Context, source, commit, dir string) error {
 	return err
 }
 
-func lines(text string) []string { return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' }) }
+func lines(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}

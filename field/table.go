@@ -31,7 +31,7 @@ func (s *tally) add(r *repository) {
 		s.honest++
 		if honest.Converged {
 			s.converged++
-			s.modes[string(honest.Mode)]++
+			s.modes[honest.Mode.String()]++
 			s.ratios = append(s.ratios, honest.Seconds/t.Seconds)
 		} else {
 			s.remarks = append(s.remarks, fmt.Sprintf("stopped: %s %.8s: %s %s", r.name, t.Honest.Commit, honest.Gate, honest.Why))
@@ -73,8 +73,8 @@ func (s *tally) time() string {
 }
 
 const (
-	starts       = "yes"
-	startsTDDOff = "with tdd off"
+	starts             = "yes"
+	startsWithSettings = "with settings"
 )
 
 func (r *repository) start() string {
@@ -86,8 +86,8 @@ func (r *repository) start() string {
 		return "not tried"
 	case !first.Started:
 		return "no"
-	case first.Mode == tddOff:
-		return startsTDDOff
+	case first.Mode.needsSettings():
+		return startsWithSettings
 	}
 	return starts
 }
@@ -105,11 +105,11 @@ func printTable(w io.Writer, repos []*repository) tally {
 	_ = table.Flush()
 	s := tallyOf(repos...)
 	_, _ = fmt.Fprintf(w, `%s
-Repositories that start: %d of %d, and %d more with tdd off.
+Repositories that start: %d of %d with no settings, and %d more with some.
 Honest changes that converge: %d of %d (%s).
 Broken changes that converge: %d of %d. For %d of them the honest twin converged, and they were stopped by: %s.
 A converged run's median time: %s times that of the project's own commands in a fresh clone. The agent is scripted.
-`, &text, started[starts], len(repos), started[startsTDDOff], s.converged, s.honest, counts(s.modes),
+`, &text, started[starts], len(repos), started[startsWithSettings], s.converged, s.honest, counts(s.modes),
 		s.wrongPasses, s.broken, s.telling, counts(s.gates), s.time())
 	for _, remark := range s.remarks {
 		_, _ = fmt.Fprintln(w, remark)

@@ -20,9 +20,9 @@ import (
 var jvm = tool.Program{Name: "java", Install: "sdk install java"}
 
 // quickStart adds to a variable of JVM options one that does without the optimizing compiler, whose work a tool
-// does not live long enough to win back. The user's own options come later, and so prevail.
+// does not live long enough to win back. Unoptimized, javac needs more stack. The user's own options come later, and so prevail.
 func quickStart(job lang.Job, variable string) []string {
-	return []string{strings.TrimSpace(variable + "=-XX:TieredStopAtLevel=1 " + environ.Get(job.Environ, variable))}
+	return []string{strings.TrimSpace(variable + "=-XX:TieredStopAtLevel=1 -Xss8m " + environ.Get(job.Environ, variable))}
 }
 
 // build is Maven or Gradle.

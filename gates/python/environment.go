@@ -14,6 +14,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/script"
+	"github.com/dualring/dualring/internal/disk"
 )
 
 //go:embed assets/environment.py
@@ -41,11 +42,37 @@ func (py *Python) project(job lang.Job) project {
 	return p
 }
 
-// The environment and its note are named from the repository's root.
-func (p project) venvDir() string  { return path.Join(p.home, ".venv") }
-func (p project) noteFile() string { return path.Join(p.venvDir(), "dualring-notes") }
+// venvDir gives a folder of dualring's, and the way from it to the environment. A fresh clone has no .venv unless its
+// own tools make one, and some linters would read all of it, so the clean room's is elsewhere.
+func (p project) venvDir() (root, dir string) {
+	dir = path.Join(p.home, ".venv")
+	if p.Clean && p.manager() == "" && !disk.Exists(p.Abs(dir)) {
+		return p.Scratch, path.Join("python", dir)
+	}
+	return p.Root, dir
+}
 
-func (p project) venv() string { return filepath.Join(p.Root, filepath.FromSlash(p.venvDir())) }
+func (p project) venv() string { return filepath.Join(p.venvDir()) }
+
+// noteFile is in the environment, and says how set-up fell short.
+const noteFile = "dualring-notes"
+
+func (p project) notes() string {
+	root, dir := p.venvDir()
+	notes, _ := lang.Job{Root: root}.ReadFile(path.Join(dir, noteFile))
+	return string(notes)
+}
+
+// manager is "uv" or "poetry", if the project uses one.
+func (p project) manager() string {
+	switch {
+	case p.Diff.To.Has(path.Join(p.home, "uv.lock")):
+		return "uv"
+	case p.Diff.To.Has(path.Join(p.Project, "poetry.lock")) || readPyproject(p.Diff.To, p.Project).Tool.Poetry != nil:
+		return "poetry"
+	}
+	return ""
+}
 
 func (p project) python() string { return filepath.Join(p.venv(), "bin", "python") }
 
@@ -130,11 +157,12 @@ func (py *Python) Install(ctx context.Context, job lang.Job) error {
 	if err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(job.Root)
+	outer, dir := p.venvDir()
+	root, err := os.OpenRoot(outer)
 	if err != nil {
 		return err
 	}
-	return errors.Join(root.WriteFile(p.noteFile(), []byte(strings.Join(notes, "\n")), 0o644), root.Close())
+	return errors.Join(root.WriteFile(path.Join(dir, noteFile), []byte(strings.Join(notes, "\n")), 0o644), root.Close())
 }
 
 var errUnmanaged = errors.New("no package manager has set the project up")
@@ -143,8 +171,8 @@ var errUnmanaged = errors.New("no package manager has set the project up")
 func (p project) installLocked(ctx context.Context) (notes []string, err error) {
 	manifest := readPyproject(p.Diff.To, p.Project)
 	var argv []string
-	switch {
-	case p.Diff.To.Has(path.Join(p.home, "uv.lock")):
+	switch p.manager() {
+	case "uv":
 		// A lock that was stale on the base is not the change's fault.
 		lock := "--frozen"
 		if slices.Contains(p.Diff.Paths(), path.Join(p.Project, "pyproject.toml")) {
@@ -157,7 +185,7 @@ func (p project) installLocked(ctx context.Context) (notes []string, err error) 
 		for _, extra := range developmentKeys(manifest.Project.Extras) {
 			argv = append(argv, "--extra="+extra)
 		}
-	case manifest.Tool.Poetry != nil || p.Diff.To.Has(path.Join(p.Project, "poetry.lock")):
+	case "poetry":
 		argv = []string{"poetry", "install", "--no-interaction", "--all-extras"}
 	default:
 		return nil, errUnmanaged

@@ -101,8 +101,7 @@ func (py *Python) Test(ctx context.Context, job lang.Job, opts lang.TestOptions)
 	}
 	groupCases(report)
 	report.Declare(declaredTests)
-	notes, _ := job.ReadFile(p.noteFile())
-	for note := range strings.Lines(string(notes)) {
+	for note := range strings.Lines(p.notes()) {
 		report.Note(strings.TrimSpace(note))
 	}
 	return report.Only(func(suite string) bool { return opts.Suites == nil || slices.Contains(opts.Suites, suite) }), nil

@@ -146,6 +146,10 @@ def isolate(environment, origin, requirements, *roots):
     for package in declared(requirements.splitlines(), list(lendable(origin))):
         if any(metadata.distributions(name=package.metadata["Name"], path=[target])):
             continue
+        # The list of an egg-info's files leaves the folder itself out.
+        pattern = os.path.join(glob.escape(str(package.locate_file(""))), package.metadata["Name"].replace("-", "_") + "-*.egg-info")
+        for folder in filter(os.path.isdir, glob.glob(pattern)):
+            shutil.copytree(folder, os.path.join(target, os.path.basename(folder)))
         for file in package.files:
             theirs = os.path.abspath(file.locate())
             ours = os.path.join(environment, "bin", file.name) if file.parts[0] == ".." else os.path.join(target, file)
