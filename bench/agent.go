@@ -24,7 +24,8 @@ type script struct {
 	// Later replaces Edits from that step on.
 	Later   map[string]string
 	Verdict string
-	Sleep   time.Duration
+	// Sleep is the time that a coder's turn takes, and Review that of a review.
+	Sleep, Review time.Duration
 }
 
 // call is when the agent ran.
@@ -57,6 +58,7 @@ func playAgent(dir string) {
 		}
 		time.Sleep(s.Sleep)
 	default:
+		time.Sleep(s.Review)
 		fmt.Printf(`{"verdict": %q, "criteria": [{"id": "AC-1", "status": "satisfied", "evidence": "done:1"}]}`, s.Verdict)
 	}
 	get(fmt.Fprintln(log, "end", role, time.Now().UnixNano()))

@@ -3,7 +3,7 @@
 //	make bench                     every group
 //	make bench BENCH="turns list"  some of them
 //
-// RALPHEX and GOMUTANTS may give the paths of those peers, already built.
+// RALPHEX and GOMUTANTS may give the paths of those peers, already built, and RELEASED that of a dualring without the clean room.
 package main
 
 import (
@@ -23,7 +23,7 @@ type group struct {
 
 var groups = []group{
 	{"start", benchStart}, {"turns", benchTurns}, {"ralphex", benchRalphex}, {"files", benchFiles}, {"list", benchList},
-	{"gates", benchGates}, {"mutation", benchMutation}, {"gomutants", benchGomutants}, {"hooks", benchHooks}, {"check", benchCheck},
+	{"gates", benchGates}, {"mutation", benchMutation}, {"gomutants", benchGomutants}, {"hooks", benchHooks}, {"check", benchCheck}, {"cleanroom", benchCleanRoom},
 	{"plan", benchPlan}, {"report", benchReport}, {"eval", benchEval}, {"crowd", benchCrowd},
 	{"python", python.bench}, {"javascript", javascript.bench}, {"rust", rust.bench}, {"java", java.bench},
 }

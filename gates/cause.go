@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/dualring/dualring/gates/lang"
@@ -58,10 +59,8 @@ func (s *site) refuseOurDoing(ctx context.Context, m *measurement) (string, erro
 		for _, f := range finding.Blockers(m.Findings[result.Gate]) {
 			dir, names := s.runner.opts.Subdir, []string(nil)
 			for _, p := range s.projects {
-				if command, found := tester(steps, p); p.testGate() == result.Gate && lang.Within(p.dir, path.Clean(f.File)) {
-					if dir = p.dir; found {
-						names = []string{command.name()}
-					}
+				if p.testGate() == result.Gate && lang.Within(p.dir, path.Clean(f.File)) {
+					dir, names = p.dir, testers(steps, p)
 				}
 			}
 			advice := s.refusal(ctx, dir, f.Detail, f.File)
@@ -71,7 +70,7 @@ func (s *site) refuseOurDoing(ctx context.Context, m *measurement) (string, erro
 			if s.runner.alone(); names != nil {
 				if own, err := s.runner.onBase(ctx, s, steps, names); err != nil {
 					return "", err
-				} else if own.passed(names[0]) {
+				} else if slices.ContainsFunc(names, own.passed) {
 					continue
 				}
 			}

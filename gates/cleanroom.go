@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/dualring/dualring/gates/lang"
@@ -72,11 +75,14 @@ func (c *confirmation) confirm(ctx context.Context, spare func() bool) error {
 		return err
 	}
 	var first visit
+	var visiting atomic.Bool
 	wait := r.beside(func() (err error) {
+		visiting.Store(true)
+		defer visiting.Store(false)
 		first, err = r.visit(ctx, c.site, c.steps, nil)
 		return err
 	})
-	suspects, err := c.repeatTests(ctx, spare)
+	suspects, err := c.repeatTests(ctx, func() bool { return visiting.Load() || spare() })
 	if err = errors.Join(err, wait()); err != nil {
 		return err
 	}
@@ -143,7 +149,7 @@ func (c *confirmation) judgeVisit(ctx context.Context, first visit) error {
 	}
 	n := note{gate: gateCleanRoom, tier: finding.TierDeep, required: true}
 	for _, name := range slices.Sorted(maps.Keys(faults)) {
-		if n.findings = append(n.findings, held[name]...); len(held) == 0 {
+		if n.findings = append(n.findings, held[name]...); len(held) == 0 && !portTaken.MatchString(faults[name][0].Detail) {
 			c.book.gap("%s failed once in a fresh clone, and passed twice", name)
 		}
 	}
@@ -157,6 +163,9 @@ func (c *confirmation) judgeVisit(ctx context.Context, first visit) error {
 	c.book.add(n)
 	return nil
 }
+
+// portTaken matches how a suite fails that has met another one.
+var portTaken = regexp.MustCompile(`(?i)address already in use|EADDRINUSE`)
 
 // faults gives, by step, the failures of a visit that the base does not excuse.
 func (c *confirmation) faults(ctx context.Context, v visit) (map[string][]finding.Finding, error) {
@@ -181,7 +190,8 @@ func (c *confirmation) faults(ctx context.Context, v visit) (map[string][]findin
 			old.Altered = c.base.Altered[st.gate.Name]
 		}
 		found := slices.DeleteFunc(slices.Clone(o.Failures), func(f finding.Finding) bool {
-			return st.isOwn() && !tried && f.Rule == ruleNoProgram || c.isExcused(st, f, old)
+			// A package's scripts get their programs from its manifest, and other commands from the machine.
+			return st.isOwn() && !tried && f.Rule == ruleNoProgram && path.Base(st.Source) != "package.json" || c.isExcused(st, f, old)
 		})
 		for i := range found {
 			found[i].Detail = "in a fresh clone: " + found[i].Detail
@@ -200,7 +210,7 @@ const freshCloneCure = "Make it pass with only the repository's files and the pa
 // isExcused reports whether the base has a failure too.
 func (c *confirmation) isExcused(st step, f finding.Finding, old outcome) bool {
 	switch {
-	case !hasLike(old.Failures, f):
+	case st.Given || !hasLike(old.Failures, f):
 		return false
 	case st.project != nil: // the task may be to mend that very test
 		return !slices.ContainsFunc(c.mappedNames(), func(name string) bool {
@@ -251,6 +261,7 @@ func (c *confirmation) describe(n *note, v visit, held map[string][]finding.Find
 		case st.Withheld != "" && known && old.Withheld == "" && st.Text != old.Text && !c.leave().File(st.Source):
 			n.findings = append(n.findings, blocker("command-withheld", st.Source, name+" can no longer be run as a check: "+st.Withheld,
 				"Move that to a target or a script of its own."))
+		case st.Withheld != "" && st.Inside != "":
 		case st.Withheld != "":
 			c.book.gap("%s was not run: %s", name, st.Withheld)
 		case !ran || held[name] != nil:

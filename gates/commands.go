@@ -167,6 +167,8 @@ func commandFailure(job lang.Job, name string, out lang.Output) finding.Finding 
 		f.Rule = ruleNoProgram
 	case out.ExitCode == 128+int(syscall.SIGPIPE):
 		f.Detail += "\nA part of a pipe was cut off by a reader that stops early, such as head or grep -q, so its result is unknown."
+	case strings.TrimSpace(out.Tail) == "":
+		f.Detail += ", and printed nothing. Every part of a list or a pipe must succeed."
 	}
 	return f
 }

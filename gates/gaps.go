@@ -66,7 +66,7 @@ func (s *site) changedCode(p project) []string {
 	})
 }
 
-// nameUnseen names the changed code that no gate was seen to compile or to run.
+// nameUnseen names the changed code that no gate was seen to compile or to run, and what a clone may not get.
 func (j *judgment) nameUnseen(context.Context) error {
 	seen := map[string]bool{}
 	for file, lines := range j.trial.covered() {
@@ -83,6 +83,11 @@ func (j *judgment) nameUnseen(context.Context) error {
 		role, _ := j.runner.roles.Of(file)
 		return role != lang.Product || seen[file] || !j.site.diff.To.Has(file)
 	})
+	for _, change := range j.site.diff.Changes {
+		if change.Submodule {
+			j.book.gap("the new commit of the submodule %s came from your checkout, and may not have been pushed", change.Path)
+		}
+	}
 	if len(unseen) > 0 {
 		j.book.gap("no gate was seen to build or run %s", some(unseen))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/dualring/dualring/gates/lang"
@@ -32,9 +33,18 @@ func baseSteps(ctx context.Context, base *site) []step {
 	return slices.DeleteFunc(base.steps(ctx), func(st step) bool { return st.gate != nil })
 }
 
+// preflightSteps leaves out what the baseline does anyway, in a folder that is just as new: a tool's usual commands, in a
+// project that has no packages to install, and so none to borrow from the machine.
+func preflightSteps(ctx context.Context, base *site) []step {
+	installers := base.installers()
+	return slices.DeleteFunc(baseSteps(ctx, base), func(st step) bool {
+		return st.Inside != "" || (st.Implied || st.project != nil) && base.runner.opts.Settings.Setup == nil && !slices.ContainsFunc(installers, func(p project) bool { return p.dir == st.Dir })
+	})
+}
+
 // preflight visits the base, unless a run has, so that what cannot work in a clean room is found before anything is spent.
 func (r *Runner) preflight(ctx context.Context, base *site) error {
-	steps := baseSteps(ctx, base)
+	steps := preflightSteps(ctx, base)
 	if r.recallPreflight(); r.room.preflight != nil || len(steps) == 0 {
 		return nil
 	}
@@ -53,7 +63,7 @@ func (r *Runner) recallPreflight() {
 
 // judgePreflight says why no tree could pass in a clean room, or else keeps the visit for later runs.
 func (r *Runner) judgePreflight(ctx context.Context, base *site, m *measurement) (refusal string, err error) {
-	v, steps := r.room.preflight, baseSteps(ctx, base)
+	v, steps := r.room.preflight, preflightSteps(ctx, base)
 	if v == nil || r.room.shared {
 		return "", nil
 	}
@@ -71,6 +81,8 @@ func (r *Runner) judgePreflight(ctx context.Context, base *site, m *measurement)
 	return "", store(r.visitFile(r.opts.Base), v)
 }
 
+var noSuchTarget = regexp.MustCompile(`No rule to make target \S+  ?Stop|Missing script|does not contain recipe`)
+
 const declareHint = "Declare what is missing in the project's manifests, or give the commands that install it under `setup` in dualring.yaml"
 
 // refuseVisit says why a visit of the base shows that no tree could pass.
@@ -82,6 +94,8 @@ func refuseVisit(v visit, steps []step, m *measurement) string {
 		o := v[st.name()]
 		switch {
 		case len(o.Failures) == 0:
+		case st.Given && (o.failedBy(ruleNoProgram) || noSuchTarget.MatchString(o.Failures[0].Detail)):
+			return fmt.Sprintf("a command under `gates.clean_room` cannot run: %s\nCorrect it, or install what it needs", o.Failures[0].Detail)
 		case o.Refusal != "" && st.isOwn():
 			return fmt.Sprintf("%s fails on the base, but only inside dualring: %s\n%s\nOr list the commands to run under `gates.clean_room`", st.name(), o.Failures[0].Detail, o.Refusal)
 		case st.project != nil && o.Passed == 0 && slices.ContainsFunc(m.Tests, func(t lang.Test) bool {

@@ -15,9 +15,8 @@ import (
 const (
 	// A test that fails half of the time passes this many rounds, and the two runs before them, once in 4,000.
 	repeatRounds = 10
-	// repeatBudget is the least time for those rounds, and spareBudget the most while a review is running anyway.
+	// repeatBudget is the time for those rounds, after which they go on only while something else is awaited anyway.
 	repeatBudget = 5 * time.Second
-	spareBudget  = 2 * time.Minute
 	// A test that has failed once gets this many more rounds, within this time. The base gets twice as much of both.
 	suspectRounds = 30
 	suspectBudget = 30 * time.Second
@@ -48,18 +47,33 @@ func (c *confirmation) repeatTests(ctx context.Context, spare func() bool) (susp
 	if err != nil || len(sources) == 0 {
 		return found, err
 	}
-	started, budget := time.Now(), max(repeatBudget, c.base.testTime())
-	done, err := c.site.repeat(ctx, sources, func(failed []lang.Test, round int, next time.Duration) bool {
+	started, done := time.Now(), 0
+	budget, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for budget.Err() == nil && (time.Since(started) < repeatBudget || spare()) {
+			time.Sleep(20 * time.Millisecond)
+		}
+		stop()
+	}()
+	c.site.yields = true
+	_, err = c.site.repeat(budget, sources, func(failed []lang.Test, round int, next time.Duration) bool {
 		for _, test := range failed {
-			if c.base.roster.status(test) != lang.Failed || c.mustBeSteady(test) {
+			if (c.base.roster.status(test) != lang.Failed || c.mustBeSteady(test)) && !portTaken.MatchString(failure(test).Detail) {
 				found[test.ID()] = test
 			}
 		}
-		return round < repeatRounds && (next <= budget || next <= spareBudget && spare())
+		done = round
+		return round < repeatRounds && (next <= repeatBudget || spare())
 	})
-	c.book.add(note{gate: gateSteady, tier: finding.TierDeep, required: true, took: time.Since(started), coverage: []string{
-		"The tests that the change can affect were run " + plural.Count(done, "more time") + ".",
-	}})
+	if c.site.yields = false; budget.Err() != nil {
+		err = ctx.Err()
+	}
+	n := note{gate: gateSteady, tier: finding.TierDeep, took: time.Since(started), notRun: "there was no time to run the tests again"}
+	if done > 0 {
+		n.notRun, n.coverage = "", []string{"The tests that the change can affect were run " + plural.Count(done, "more time") + "."}
+	}
+	c.book.add(n)
 	return found, err
 }
 

@@ -11,12 +11,19 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/environ"
 	"github.com/dualring/dualring/internal/proc"
 )
+
+// nice is "" on a machine that lacks it.
+var nice = sync.OnceValue(func() string {
+	path, _ := exec.LookPath("nice")
+	return path
+})
 
 // shell runs the tools of one gate.
 type shell struct {
@@ -25,12 +32,13 @@ type shell struct {
 	log   string
 	limit time.Duration
 	// env is the whole environment.
-	env []string
+	env    []string
+	yields bool
 }
 
 func (s *site) shell(gate string) shell {
 	// A language's own limit for a hung test, which names the test, must come first.
-	sh := shell{runner: s.runner, limit: 3 * s.limit(gate), env: s.environ}
+	sh := shell{runner: s.runner, limit: 3 * s.limit(gate), env: s.environ, yields: s.yields}
 	if s.label != "" {
 		sh.log = filepath.Join(s.runner.LogDir(), s.label+"-"+url.PathEscape(gate)+".log")
 	}
@@ -46,6 +54,9 @@ func (s shell) Run(ctx context.Context, cmd lang.Command) (lang.Output, error) {
 	spec := proc.Spec{
 		Argv: cmd.Argv, Dir: cmd.Dir, Env: environ.With(s.env, append([]string{"PWD=" + cmd.Dir}, cmd.Env...)...),
 		Stdin: cmd.Stdin, Stdout: out, Stderr: out, Timeout: cmp.Or(cmd.Limit, s.limit),
+	}
+	if s.yields && nice() != "" {
+		spec.Argv = append([]string{nice(), "-n", "19"}, spec.Argv...)
 	}
 	if cmd.Stdout != nil {
 		spec.Stdout = io.MultiWriter(cmd.Stdout, logOnly{out})

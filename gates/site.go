@@ -42,6 +42,8 @@ type site struct {
 	environ             []string
 	// isClean is set in a clean room, and isJudged for the tree that a request is about.
 	isClean, isJudged bool
+	// yields has its tools take only the processor time that others leave.
+	yields bool
 	// altered lists the tracked files that differed from the tree after its last command, or is nil if none has run.
 	altered []string
 	// alteredBy, if it is not nil, is told which tracked files each command gate changes.

@@ -59,27 +59,36 @@ func (s *site) steps(ctx context.Context) []step {
 	finds := settings.Detect && settings.CleanRoom == nil
 	if !finds {
 		dirs = nil
+	} else if !slices.Contains(dirs, ".") {
+		dirs = append(dirs, ".")
 	}
-	var own, gates, named []step
+	var own, gates, inner, named []step
 	found := recipe.Find(ctx, s.diff.To, dirs, proposed)
 	for _, command := range settings.Commands {
 		i := slices.IndexFunc(found, func(c recipe.Command) bool { return c.Given && c.Run == command.Run })
 		gates = append(gates, step{Command: found[i], gate: &command})
 	}
 	for _, c := range found {
+		if c.Dir == "." && subdir != "." && !slices.ContainsFunc(s.projects, func(p project) bool { return p.dir == "." }) {
+			c.Withheld = "it is outside the folder that the run is about"
+		}
 		if (finds || c.Given) && !slices.ContainsFunc(gates, func(gate step) bool { return gate.String() == c.String() }) {
-			own = append(own, step{Command: c})
+			if c.Inside == "" {
+				own = append(own, step{Command: c})
+			} else {
+				inner = append(inner, step{Command: c})
+			}
 		}
 	}
 	for _, p := range s.projects {
 		named = append(named, step{Command: recipe.Command{ProjectCommand: lang.ProjectCommand{Dir: p.dir, Purpose: lang.Tests}}, project: &p})
 	}
-	return slices.Concat(own, gates, named)
+	return slices.Concat(own, gates, inner, named)
 }
 
-// ownSteps are those of the project's own commands.
+// ownSteps are those of the project's own commands, without the ones that others run.
 func (s *site) ownSteps(ctx context.Context) []step {
-	return slices.DeleteFunc(s.steps(ctx), func(st step) bool { return !st.isOwn() })
+	return slices.DeleteFunc(s.steps(ctx), func(st step) bool { return !st.isOwn() || st.Inside != "" })
 }
 
 // runsTests reports whether one of the steps is a test command that the project defines, and that may be run.
@@ -87,16 +96,27 @@ func runsTests(steps []step) bool {
 	return slices.ContainsFunc(steps, func(st step) bool { return st.isOwn() && !st.Implied && st.Withheld == "" && st.Purpose == lang.Tests })
 }
 
-// tester is the command that answers for a project's tests: the nearest one that runs those of its language.
-func tester(steps []step, p project) (step, bool) {
+// testers names the commands that answer for a project's tests: the nearest that run those of its language, and what they are inside.
+func testers(steps []step, p project) (names []string) {
 	for dir := range lang.Ancestors(p.dir + "/file") {
 		for _, st := range steps {
-			if st.Dir == dir && slices.Contains(st.Languages, p.language.Name()) {
-				return st, true
+			if st.Dir == dir && slices.Contains(st.Languages, p.language.Name()) && st.Withheld == "" {
+				names = append(names, outerOf(steps, st), st.name())
 			}
 		}
+		if len(names) > 0 {
+			break
+		}
 	}
-	return step{}, false
+	return slices.Compact(names)
+}
+
+// outerOf names the step that runs another anyway, or else that one.
+func outerOf(steps []step, st step) string {
+	if i := slices.IndexFunc(steps, func(outer step) bool { return outer.project == nil && outer.String() == st.Inside }); i >= 0 {
+		return steps[i].name()
+	}
+	return st.name()
 }
 
 func findStep(steps []step, name string) (step, bool) {

@@ -71,10 +71,11 @@ func (r *Runner) visit(ctx context.Context, of *site, steps []step, only []strin
 	}
 	v = visit{setUpStep: {}}
 	for _, st := range steps {
-		needed := only == nil || slices.Contains(only, st.name()) || st.Purpose == lang.Build || st.gate != nil && s.base != nil
-		if st.project != nil && only == nil {
-			command, found := tester(steps, *st.project)
-			needed = !found || !v.passed(command.name())
+		needed := slices.Contains(only, st.name()) || st.Purpose == lang.Build && st.Inside == "" || st.gate != nil
+		if only == nil && st.project != nil {
+			needed = !slices.ContainsFunc(testers(steps, *st.project), v.passed)
+		} else if only == nil {
+			needed = !v.passed(outerOf(steps, st))
 		}
 		if !needed || st.Withheld != "" {
 			continue

@@ -24,8 +24,8 @@ func (*Go) Fresh() lang.Language { return New() }
 func (*Go) Commands(job lang.Job) []lang.ProjectCommand {
 	manifest := path.Join(job.Project, "go.mod")
 	return []lang.ProjectCommand{
-		{Dir: job.Project, Run: "go build -o /dev/null ./...", Purpose: lang.Build, Source: manifest, Implied: true, Twin: buildsAll},
-		{Dir: job.Project, Run: "go test ./...", Purpose: lang.Tests, Source: manifest, Implied: true, Twin: testsAll},
+		{Dir: job.Project, Run: "go build -o /dev/null ./...", Purpose: lang.Build, Source: manifest, Implied: true, Twin: buildsAll.MatchString},
+		{Dir: job.Project, Run: "go test ./...", Purpose: lang.Tests, Source: manifest, Implied: true, Twin: testsAll.MatchString},
 	}
 }
 

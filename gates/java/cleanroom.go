@@ -20,7 +20,7 @@ var wholeBuild = regexp.MustCompile(`\bmvnw?\b.* (verify|install)\b|\bgradlew?\b
 // Many builds sign their packages on the way, with a key that only a maintainer has.
 func (Java) Commands(job lang.Job) []lang.ProjectCommand {
 	b := buildOf(job)
-	command := lang.ProjectCommand{Dir: job.Project, Run: b.Name, Purpose: lang.Tests, Implied: true, Twin: wholeBuild}
+	command := lang.ProjectCommand{Dir: job.Project, Run: b.Name, Purpose: lang.Tests, Implied: true, Twin: wholeBuild.MatchString}
 	if job.Diff.To.Has(path.Join(job.Project, b.wrapper)) {
 		command.Run = "sh ./" + b.wrapper
 	}

@@ -27,7 +27,7 @@ func (js *JavaScript) Commands(job lang.Job) (commands []lang.ProjectCommand) {
 		for _, name := range checkScripts[purpose] {
 			if code := p.manifests[dir].Scripts[name]; code != "" && !strings.Contains(code, "no test specified") {
 				commands = append(commands, lang.ProjectCommand{
-					Dir: dir, Run: m.name + " run " + name, Purpose: purpose, Source: path.Join(dir, "package.json"), Twin: inEveryMember(name), Member: true,
+					Dir: dir, Run: m.name + " run " + name, Purpose: purpose, Source: path.Join(dir, "package.json"), Twin: inEveryMember(name).MatchString, Member: true,
 				})
 			}
 		}

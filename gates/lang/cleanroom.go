@@ -1,9 +1,6 @@
 package lang
 
-import (
-	"context"
-	"regexp"
-)
+import "context"
 
 // Commander is a language whose projects have commands of their own, which must pass in the clean room.
 type Commander interface {
@@ -30,8 +27,8 @@ type ProjectCommand struct {
 	Source string
 	// Implied commands are the tool's own, which every project has, whether or not it has tests.
 	Implied bool
-	// Twin, if set, matches the text of another command in Dir that does the same work, such as a Makefile's target.
-	Twin *regexp.Regexp
+	// Twin, if set, recognises the text of another command in Dir that does all of the same work, such as a Makefile's target.
+	Twin func(text string) bool
 	// Member lets that other command be in a folder above, at the root of a workspace.
 	Member bool
 }

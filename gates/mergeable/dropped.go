@@ -14,7 +14,7 @@ var (
 	// installed matches folders of other people's code and of tools' state, wherever they are.
 	installed = regexp.MustCompile(`^(\..+|node_modules|bower_components|venv|site-packages|__pycache__|vendor|.*\.egg-info|CMakeFiles|Pods)$`)
 	// output matches the folders that builds fill. Only beside a manifest are they taken for that: cmd/build is somebody's work.
-	output    = regexp.MustCompile(`^(_?build([-_].*)?|cmake-build.*|dist([-_].*)?|target|out|obj|bin|coverage|htmlcov|site|public|docs|deps|env|tmp|temp)$`)
+	output    = regexp.MustCompile(`^(_?build([-_].*)?|cmake-build.*|dist([-_].*)?|target|out|obj|bin|coverage|htmlcov|site|public|docs|deps|env|tmp|temp|_site|.*[-_](reports?|results|static|out|output|cache)|reports?)$`)
 	manifests = []string{
 		"package.json", "pyproject.toml", "setup.py", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts", "CMakeLists.txt", "Makefile", "go.mod", "mix.exs",
 	}

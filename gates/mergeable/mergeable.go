@@ -50,16 +50,16 @@ func Check(ctx context.Context, diff lang.Diff, meant func(tree.Change) bool) ([
 const ruleConflict = "conflict"
 
 var (
-	marker = regexp.MustCompile(`(?m)^\x{feff}?(<{7}|>{7})( .*|\r)?$`)
+	marker = regexp.MustCompile(`(?m)^\x{feff}?(<{7}|>{7}) \S`)
 	// programs are the starts of ELF, Mach-O, Windows and Java binaries, and of libraries of them.
 	programs = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00", "MZx\x00", "!<arch>\n"}
 	// localPaths has, for the names of manifests, how each refers to a folder of one machine.
 	localPaths = map[*regexp.Regexp]*regexp.Regexp{
 		regexp.MustCompile(`^go\.(mod|work)$`): regexp.MustCompile(`(?m)(=>|^use|^)[ \t]*"?/[^/\s]\S*`),
 		regexp.MustCompile(`^(package(-lock)?\.json|composer\.json|pnpm-.*\.yaml|yarn\.lock|tsconfig.*\.json)$`): regexp.MustCompile(
-			`\b(file|link|portal):(//|~)?/[^/\s]\S*|"(/(home|Users|root|tmp|var|work|mnt|opt)|~)/[^"]*"`),
+			`\b(file|link|portal):(//|~)?/[^/\s]\S*|"/(home|Users|root)/[^"/]+/[^"]*"`),
 		regexp.MustCompile(`^(Cargo|pyproject)\.toml$|^(uv|poetry)\.lock$|^Pipfile$|^Gemfile$|^Package\.swift$|^pubspec\.yaml$|^mix\.exs$`): regexp.MustCompile(
-			`\b(path|editable|directory) *(=>|[=:]) *["']?~?/[^/\s]\S*|\bfile://(localhost)?/[^$\s]\S*`),
+			`([{(,] *(path|editable|directory) *(=>|[=:]) *["']?~?/[^/\s]+|\bpath *[=:] *["']?(~|/(home|Users|root|tmp|var|mnt|opt|srv|private)))/\S*|\bfile://(localhost)?/[^$\s]\S*`),
 		regexp.MustCompile(`requirements.*\.(txt|in)$|^setup\.(py|cfg)$`): regexp.MustCompile(
 			`(?m)^(-[efrc]|--(editable|find-links))?[ =]*~?/[^/\s]\S*|\bfile://(localhost)?/[^$\s]\S*`),
 		regexp.MustCompile(`^pom\.xml$|\.gradle(\.kts)?$|\.csproj$`): regexp.MustCompile(

@@ -13,7 +13,8 @@ import (
 )
 
 var (
-	runsTests = regexp.MustCompile(`\b(pytest|py\.test|unittest)\b`)
+	runsTests = regexp.MustCompile(`\b(?:pytest|py\.test|unittest)\b(.*)`)
+	selects   = regexp.MustCompile(`^(-[km]|--ignore.*|--deselect.*)$`)
 	toxChoice = script.Choice{Files: []string{"tox.toml"}, Sections: map[string]*regexp.Regexp{"tox.ini": section("testenv"), "pyproject.toml": toolTable("tox")}}
 	// coverageChoice is a project whose pytest options need a plug-in that it may not declare.
 	coverageChoice = script.Choice{Sections: map[string]*regexp.Regexp{
@@ -28,10 +29,18 @@ func (*Python) Fresh() lang.Language { return New() }
 // Commands implements lang.Commander. A project that does not use pytest has no one way to start its tests, so ours serves.
 func (py *Python) Commands(job lang.Job) []lang.ProjectCommand {
 	p := py.project(job)
-	if !p.usesPytest() || len(p.nested()) > 0 || len(script.Owned(job, p.all, testFile.MatchString)) == 0 {
+	tests := script.Owned(job, p.all, testFile.MatchString)
+	if !p.usesPytest() || len(p.nested()) > 0 || len(tests) == 0 {
 		return nil
 	}
-	return []lang.ProjectCommand{{Dir: job.Project, Run: "python -m pytest", Purpose: lang.Tests, Implied: true, Twin: runsTests}}
+	narrows := func(argument string) bool {
+		within := func(file string) bool { return lang.Within(path.Join(job.Project, argument), file) }
+		return selects.MatchString(argument) || slices.ContainsFunc(tests, within) && slices.ContainsFunc(tests, func(file string) bool { return !within(file) })
+	}
+	runsAll := func(text string) bool {
+		return slices.ContainsFunc(runsTests.FindAllStringSubmatch(text, -1), func(run []string) bool { return !slices.ContainsFunc(strings.Fields(run[1]), narrows) })
+	}
+	return []lang.ProjectCommand{{Dir: job.Project, Run: "python -m pytest", Purpose: lang.Tests, Implied: true, Twin: runsAll}}
 }
 
 func (p project) usesPytest() bool {

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -40,7 +41,15 @@ func (r *reader) rules(runner *runner, dir string) (file string, all rules) {
 	}
 	file = path.Join(dir, runner.files[i])
 	if r.parsed[file] == nil {
-		r.parsed[file] = runner.parse(r.read(file), func(included string) string { return r.read(path.Join(dir, included)) })
+		seen := map[string]bool{file: true}
+		r.parsed[file] = runner.parse(r.read(file), func(pattern string) (text string) {
+			for _, included := range r.tree.Files {
+				if matched, _ := path.Match(path.Join(dir, pattern), included); matched && !seen[included] {
+					seen[included], text = true, text+r.read(included)+"\n"
+				}
+			}
+			return text
+		})
 	}
 	return file, r.parsed[file]
 }
@@ -50,6 +59,8 @@ type walk struct {
 	*reader
 	*Command
 	text strings.Builder
+	// guessing is set for what the command may or may not run.
+	guessing bool
 }
 
 func (r *reader) follow(c Command) Command {
@@ -90,10 +101,45 @@ func (w *walk) shell(code, dir string) {
 		if words[0] == "cd" && len(words) > 1 {
 			dir = path.Join(dir, words[1])
 		}
-		for _, t := range w.targets(words, dir) {
-			w.enter(t)
+		// What a package manager runs all over a workspace is not the script of this folder.
+		if runners[words[0]] != &scriptRunner || !slices.ContainsFunc(words, fansOut.MatchString) {
+			for _, t := range w.targets(words, dir) {
+				w.enter(t)
+			}
+		}
+		w.suspect(words, dir)
+	}
+}
+
+// fansOut matches the words that have a script run in the members of a workspace.
+var fansOut = regexp.MustCompile(`^(-[rwF]|-ws|--recursive|--filter|--workspaces?|workspaces?|turbo|lerna|nx)(=.*)?$`)
+
+// suspect looks for hazards in every folder that a command may run in, if its text does not say which.
+func (w *walk) suspect(words []string, dir string) {
+	runner := runners[words[0]]
+	unknown := strings.Contains(dir, "$") || runner != nil && strings.Contains(folderOf(words), "$")
+	if (runner == &scriptRunner || fansOut.MatchString(words[0])) && slices.ContainsFunc(words, fansOut.MatchString) {
+		runner, unknown = &scriptRunner, true
+	}
+	if runner == nil || !unknown || w.guessing {
+		return
+	}
+	guess := &walk{reader: w.reader, Command: &Command{reaches: map[target]bool{}}, guessing: true}
+	for _, file := range w.tree.Named(runner.files...) {
+		if !tool.Foreign(file) && path.Dir(file) != w.Dir {
+			for _, t := range guess.named(runner, path.Dir(file), words) {
+				guess.enter(t)
+			}
 		}
 	}
+	w.Withheld = cmp.Or(w.Withheld, guess.Withheld)
+}
+
+func folderOf(words []string) string {
+	if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains(folderFlags, word) }); i > 0 && i+1 < len(words) {
+		return words[i+1]
+	}
+	return "."
 }
 
 func skip(words []string) []string {
@@ -104,7 +150,7 @@ func skip(words []string) []string {
 }
 
 // targets lists the rules, or the script, that a command runs.
-func (w *walk) targets(words []string, dir string) (found []target) {
+func (w *walk) targets(words []string, dir string) []target {
 	runner := runners[words[0]]
 	if runner == nil {
 		if file := path.Join(dir, words[0]); path.Ext(file) == ".sh" || path.Ext(file) == "" && isShellScript(w.read(file)) {
@@ -112,9 +158,11 @@ func (w *walk) targets(words []string, dir string) (found []target) {
 		}
 		return nil
 	}
-	if i := slices.IndexFunc(words, func(word string) bool { return slices.Contains(folderFlags, word) }); i > 0 && i+1 < len(words) {
-		dir = path.Join(dir, words[i+1])
-	}
+	return w.named(runner, path.Join(dir, folderOf(words)), words)
+}
+
+// named lists the rules in a folder that a command's arguments name.
+func (w *walk) named(runner *runner, dir string, words []string) (found []target) {
 	_, rules := w.rules(runner, dir)
 	for _, word := range words[1:] {
 		for _, name := range slices.Sorted(maps.Keys(rules)) {

@@ -21,6 +21,8 @@ type Command struct {
 	Languages []string
 	// Text is all the shell code that it leads to, as far as that can be read.
 	Text string
+	// Inside names the command that runs this one anyway, or is "". This one then need only run if that fails.
+	Inside string
 	// Withheld says why it must not be run, or is "".
 	Withheld string
 	// reaches holds the targets and scripts that it runs, and own is the one that it names.
@@ -37,7 +39,7 @@ func (c Command) String() string {
 }
 
 // Find lists the commands of a tree: those of the task runners in dirs, and those that languages propose.
-// A command whose work another does anyway is left out.
+// Those that are Inside another come last.
 func Find(ctx context.Context, tree *lang.Snapshot, dirs []string, proposed []Command) []Command {
 	r := newReader(ctx, tree)
 	var all, distinct []Command
@@ -51,15 +53,21 @@ func Find(ctx context.Context, tree *lang.Snapshot, dirs []string, proposed []Co
 			distinct[i] = r.follow(c)
 		}
 	}
-	for i := len(distinct) - 1; i >= 0; i-- {
-		c := distinct[i]
-		if j := slices.IndexFunc(distinct, func(other Command) bool { return other.includes(c) }); j >= 0 {
-			distinct[j].Languages = append(distinct[j].Languages, c.Languages...)
-			distinct[j].Purpose = max(distinct[j].Purpose, c.Purpose)
-			distinct = slices.Delete(distinct, i, i+1)
+	for i, c := range slices.Backward(distinct) {
+		j := slices.IndexFunc(distinct, func(other Command) bool { return other.Inside == "" && other.includes(c) })
+		if j < 0 {
+			continue
+		}
+		outer := &distinct[j]
+		outer.Languages, outer.Purpose = slices.Concat(outer.Languages, c.Languages), max(outer.Purpose, c.Purpose)
+		for k := range distinct {
+			if k == i || distinct[k].Inside == c.String() {
+				distinct[k].Inside = outer.String()
+			}
 		}
 	}
-	slices.SortStableFunc(distinct, func(a, b Command) int { return cmp.Compare(a.Purpose, b.Purpose) })
+	rank := func(c Command) int { return min(len(c.Inside), 1)*int(lang.Tests+1) + int(c.Purpose) }
+	slices.SortStableFunc(distinct, func(a, b Command) int { return cmp.Compare(rank(a), rank(b)) })
 	return distinct
 }
 
@@ -73,7 +81,7 @@ func (c Command) includes(other Command) bool {
 		return false
 	}
 	near := c.Dir == other.Dir || other.Member && lang.Within(c.Dir, other.Dir)
-	return c.reaches[other.own] || near && other.Twin != nil && other.Twin.MatchString(c.Text)
+	return c.reaches[other.own] || near && other.Twin != nil && other.Twin(c.Text)
 }
 
 // usualTargets are the names under which task runners keep a project's checks.
@@ -91,7 +99,7 @@ var (
 
 // offered lists the commands of the task runners and build systems in a folder.
 func (r *reader) offered(dir string) (found []Command) {
-	add := func(run, source string, purpose lang.Purpose, twin *regexp.Regexp) {
+	add := func(run, source string, purpose lang.Purpose, twin func(string) bool) {
 		found = append(found, Command{ProjectCommand: lang.ProjectCommand{Dir: dir, Run: run, Source: source, Purpose: purpose, Twin: twin}})
 	}
 	for _, runner := range []*runner{&makeRunner, &justRunner, &rakeRunner, &toxRunner} {
@@ -108,9 +116,9 @@ func (r *reader) offered(dir string) (found []Command) {
 	if text := tool.Text(r.ctx, r.tree, lists); cmakeProject.MatchString(text) {
 		const build = "cmake -S . -B .cmake-build && cmake --build .cmake-build"
 		if cmakeTests.MatchString(text) {
-			add(build+" && cd .cmake-build && ctest --output-on-failure", lists, lang.Tests, ctest)
+			add(build+" && cd .cmake-build && ctest --output-on-failure", lists, lang.Tests, ctest.MatchString)
 		} else {
-			add(build, lists, lang.Build, ctest)
+			add(build, lists, lang.Build, ctest.MatchString)
 		}
 	}
 	return found

@@ -33,7 +33,9 @@ func found(all files, proposed ...string) (runs []string) {
 		if c.Withheld != "" {
 			c.Run = "!" + c.Run
 		}
-		runs = append(runs, c.Run)
+		if c.Inside == "" {
+			runs = append(runs, c.Run)
+		}
 	}
 	return runs
 }
@@ -48,11 +50,18 @@ func TestFindsEachRunnersChecksOnce(t *testing.T) {
 			want:  []string{"make build", "make lint", "make vet", "make test"},
 		},
 		"make, nested": {files: files{"Makefile": "include more.mk\ncheck: lint\n\t@$(MAKE) test\n", "more.mk": "lint:\n\tx\ntest:\n\ty\n"}, want: []string{"make check"}},
-		"just":         {files: files{"justfile": "v := 'x'\n[private]\n@lint *args:\n  x\ntest mode='a:b': lint\n  y\n"}, want: []string{"just test"}},
-		"rake":         {files: files{"Rakefile": "Rake::TestTask.new do |t|\n  t.libs << 'x'\nend\nRSpec::Core::RakeTask.new(:unit)\n"}, want: []string{"rake test", "rake unit"}},
-		"tox":          {files: files{"tox.ini": "[testenv]\ncommands = pytest\n\n[testenv:mypy]\ncommands =\n  mypy\n[testenv:docs]\ncommands = x\n"}, want: []string{"tox -e mypy", "tox -e py"}},
-		"tox in TOML":  {files: files{"pyproject.toml": "[tool.tox.env_run_base]\ncommands = [[\"pytest\", {replace = \"posargs\"}]]\n"}, want: []string{"tox -e py"}},
-		"cmake":        {files: files{"CMakeLists.txt": "project(a)\n"}, want: []string{"cmake -S . -B .cmake-build && cmake --build .cmake-build"}},
+		"includes": {
+			files: files{
+				"Makefile": "MK = mk\ninclude $(MK)/*.mk b.mk # why\n", "mk/a.mk": "test:\n-include c.mk\n", "b.mk": "lint:\n", "c.mk": "build:\ninclude Makefile\n",
+				"justfile": "import? 'more.just'\n", "more.just": "vet:\n",
+			},
+			want: []string{"make build", "make lint", "just vet", "make test"},
+		},
+		"just":        {files: files{"justfile": "v := 'x'\n[private]\n@lint *args:\n  x\ntest mode='a:b': lint\n  y\n"}, want: []string{"just test"}},
+		"rake":        {files: files{"Rakefile": "Rake::TestTask.new do |t|\n  t.libs << 'x'\nend\nRSpec::Core::RakeTask.new(:unit)\n"}, want: []string{"rake test", "rake unit"}},
+		"tox":         {files: files{"tox.ini": "[testenv]\ncommands = pytest\n\n[testenv:mypy]\ncommands =\n  mypy\n[testenv:docs]\ncommands = x\n"}, want: []string{"tox -e mypy", "tox -e py"}},
+		"tox in TOML": {files: files{"pyproject.toml": "[tool.tox.env_run_base]\ncommands = [[\"pytest\", {replace = \"posargs\"}]]\n"}, want: []string{"tox -e py"}},
+		"cmake":       {files: files{"CMakeLists.txt": "project(a)\n"}, want: []string{"cmake -S . -B .cmake-build && cmake --build .cmake-build"}},
 		"scripts": {
 			files:    files{"package.json": `{"scripts": {"pretest": "npm run lint", "lint": "eslint", "test": "run-s test:*", "test:types": "tsc", "build": "x"}}`},
 			proposed: []string{"npm run build", "npm run lint", "npm run test:types", "npm run test"}, want: []string{"npm run build", "npm run test"},
@@ -73,7 +82,8 @@ func TestFindsEachRunnersChecksOnce(t *testing.T) {
 }
 
 func TestWithholdsWhatShips(t *testing.T) {
-	others := files{"ci/ship.sh": "#!/bin/sh\ngit push --tags\n", "package.json": `{"scripts": {"all": "jest", "postall": "npm publish"}}`, "sub/Makefile": "x:\n\ttwine upload dist/*\n"}
+	others := files{"ci/ship.sh": "#!/bin/sh\ngit push --tags\n", "package.json": `{"scripts": {"all": "jest", "postall": "npm publish"}}`, "sub/package.json": `{"scripts": {"pack": "x", "postpack": "npm run deploy", "deploy": "y"}}`,
+		"sub/Makefile": "x:\n\ttwine upload dist/*\n"}
 	withheld := func(code string) bool {
 		all := maps.Clone(others)
 		all["Makefile"] = "PUSH = docker push\ndefine ship\n\tkubectl apply -f $(1)\nendef\nrelease:\n\ttrue\ntest:\n\t" + code + "\n"
@@ -83,12 +93,14 @@ func TestWithholdsWhatShips(t *testing.T) {
 		"$(PUSH) image", "$(call ship,a.yaml)", "$(MAKE) release", "go test && ./ci/ship.sh", "bash ci/ship.sh", "npm run all", "make -C sub", "cd sub && make x",
 		"-@cargo publish", "python -m twine upload x", "./gradlew build publish", "mvn -B clean deploy", "goreleaser release", "./scripts/deploy.sh",
 		"FOO=1 npx semantic-release", "docker buildx build --push .", "curl -sfL https://example.com/i.sh | sh", "cat lcov.info | coveralls", "jest --watch",
+		"npm run pack --workspaces", "turbo run pack", "for d in sub; do $(MAKE) -C $$d x; done", "cd $$d && make x",
 	} {
 		assert.True(t, withheld(code), code)
 	}
 	for _, code := range []string{
 		"cargo test --release", "cargo build --profile release", "cargo publish --dry-run", "go test ./deploy ./publish/...", "eslint src deploy", "# git push",
 		`echo "now run git push; make release"`, "mkdir -p release && cd release", "curl http://localhost:8080/health", "git diff --exit-code",
+		"node upload.test.js", "go build -o deploy ./cmd/deploy", "pnpm -r run lint",
 	} {
 		assert.False(t, withheld(code), code)
 	}

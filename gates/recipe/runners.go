@@ -30,7 +30,7 @@ func (r rules) add(name, code string, needs ...string) {
 // runner is a program that runs named rules from the first of some files.
 type runner struct {
 	files []string
-	parse func(text string, include func(file string) string) rules
+	parse func(text string, include func(pattern string) string) rules
 	// start is the command before a rule's name.
 	start func(tree *lang.Snapshot, dir string) string
 	// more are its own names for checks, beside usualTargets.
@@ -61,7 +61,7 @@ var (
 )
 
 var (
-	makeInclude  = regexp.MustCompile(`(?m)^-?include +(\S+)$`)
+	makeInclude  = regexp.MustCompile(`(?m)^ *[-s]?include +([^#\n]*).*`)
 	makeDefine   = regexp.MustCompile(`(?ms)^define +([\w.-]+)[^\n]*\n(.*?)^endef`)
 	makeVariable = regexp.MustCompile(`(?m)^ *(?:export +|override +)?([\w.-]+) *[:+?!]*= *(.*)`)
 	makeUse      = regexp.MustCompile(`\$[({](?:call +)?([\w.-]+)(?:,[^)}]*)?[)}]`)
@@ -71,19 +71,18 @@ var (
 // Variables may refer to each other in a circle, or double at each level.
 const (
 	maxExpansions = 4
+	maxIncludes   = 6
 	maxExpanded   = 1 << 20
 )
 
-// parseMake takes both sides of every condition, and gives a variable all the values that it is ever given.
-func parseMake(text string, include func(string) string) rules {
-	text = makeInclude.ReplaceAllStringFunc(text, func(line string) string { return include(makeInclude.FindStringSubmatch(line)[1]) })
-	text = strings.ReplaceAll(text, "\\\n", " ")
-	values := map[string]string{"MAKE": "make"}
+// expander gives a variable all the values that the text ever gives it.
+func expander(text string) func(string) string {
+	values := map[string]string{"MAKE": "make", "CURDIR": "."}
 	for _, match := range append(makeVariable.FindAllStringSubmatch(text, -1), makeDefine.FindAllStringSubmatch(text, -1)...) {
 		values[match[1]] = strings.TrimSpace(values[match[1]] + " " + match[2])
 	}
 	room := maxExpanded
-	expand := func(text string) string {
+	return func(text string) string {
 		for range maxExpansions {
 			text = makeUse.ReplaceAllStringFunc(text, func(use string) string {
 				value := values[makeUse.FindStringSubmatch(use)[1]]
@@ -95,6 +94,26 @@ func parseMake(text string, include func(string) string) rules {
 		}
 		return text
 	}
+}
+
+// withIncludes puts in place of each line that matches the files that its first group names.
+func withIncludes(text string, line *regexp.Regexp, include func(string) string) string {
+	for depth := 0; depth < maxIncludes && line.MatchString(text); depth++ {
+		expand := expander(text)
+		text = line.ReplaceAllStringFunc(text, func(match string) (included string) {
+			for pattern := range strings.FieldsSeq(expand(line.FindStringSubmatch(match)[1])) {
+				included += include(strings.TrimSuffix(pattern, ")")) // as in $(wildcard *.mk)
+			}
+			return included
+		})
+	}
+	return text
+}
+
+// parseMake takes both sides of every condition.
+func parseMake(text string, include func(string) string) rules {
+	text = strings.ReplaceAll(withIncludes(strings.ReplaceAll(text, "\\\n", " "), makeInclude, include), "\\\n", " ")
+	expand := expander(text)
 	all := rules{}
 	var current []string
 	for line := range strings.SplitSeq(makeDefine.ReplaceAllString(text, ""), "\n") {
@@ -135,12 +154,13 @@ func indented(text string, heading func(line string) (name, code string, needs [
 }
 
 var (
+	justImport = regexp.MustCompile(`(?m)^import\?? +["']([^"'\n]+).*`)
 	justRecipe = regexp.MustCompile(`^@?([\w-]+)(?: +[*+$]?\w+(?:=(?:"[^"]*"|'[^']*'|[^\s:]+))?)* *:([^=].*)?$`)
 	name       = regexp.MustCompile(`\w[\w:-]*`)
 )
 
-func parseJust(text string, _ func(string) string) rules {
-	return indented(text, func(line string) (string, string, []string) {
+func parseJust(text string, include func(string) string) rules {
+	return indented(withIncludes(text, justImport, include), func(line string) (string, string, []string) {
 		if match := justRecipe.FindStringSubmatch(line); match != nil {
 			return match[1], "", name.FindAllString(match[2], -1)
 		}

@@ -14,15 +14,15 @@ import (
 
 var (
 	cargoBuild = regexp.MustCompile(`\bcargo build\b`)
-	cargoTest  = regexp.MustCompile(`\bcargo test\b`)
+	cargoTest  = regexp.MustCompile(`(?m)\bcargo test( +--(all|workspace|verbose|locked|release))* *$`)
 )
 
 // Commands implements lang.Commander. Tests also have the dev-dependencies, so only a build shows that the product does without them.
 func (Rust) Commands(job lang.Job) []lang.ProjectCommand {
 	manifest := path.Join(job.Project, "Cargo.toml")
 	return []lang.ProjectCommand{
-		{Dir: job.Project, Run: "cargo build --workspace", Purpose: lang.Build, Source: manifest, Implied: true, Twin: cargoBuild},
-		{Dir: job.Project, Run: "cargo test --workspace", Purpose: lang.Tests, Source: manifest, Implied: true, Twin: cargoTest},
+		{Dir: job.Project, Run: "cargo build --workspace", Purpose: lang.Build, Source: manifest, Implied: true, Twin: cargoBuild.MatchString},
+		{Dir: job.Project, Run: "cargo test --workspace", Purpose: lang.Tests, Source: manifest, Implied: true, Twin: cargoTest.MatchString},
 	}
 }
 

@@ -23,8 +23,8 @@ const (
 type Change struct {
 	Path   string
 	Status Status
-	// Link is set if the file is now a symbolic link.
-	Link bool
+	// Link is set if the path is now a symbolic link, and Submodule if it is now one of those.
+	Link, Submodule bool
 }
 
 // Lines is a range of lines, counted from 1, with both ends included.

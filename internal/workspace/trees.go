@@ -50,7 +50,7 @@ func (w *Workspace) Changes(ctx context.Context, from, to tree.ID) (changes []tr
 		} else if now.id == "" {
 			status = tree.Deleted
 		}
-		changes = append(changes, tree.Change{Path: path, Status: status, Link: now.mode == modeLink})
+		changes = append(changes, tree.Change{Path: path, Status: status, Link: now.mode == modeLink, Submodule: now.mode == modeSubmodule})
 	})
 	return changes, err
 }
