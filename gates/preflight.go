@@ -44,8 +44,11 @@ func preflightSteps(ctx context.Context, base *site) []step {
 
 // preflight visits the base, unless a run has, so that what cannot work in a clean room is found before anything is spent.
 func (r *Runner) preflight(ctx context.Context, base *site) error {
+	if r.recallPreflight(); r.room.preflight != nil {
+		return nil
+	}
 	steps := preflightSteps(ctx, base)
-	if r.recallPreflight(); r.room.preflight != nil || len(steps) == 0 {
+	if len(steps) == 0 {
 		return nil
 	}
 	v, err := r.visit(ctx, base, steps, nil)
@@ -63,10 +66,11 @@ func (r *Runner) recallPreflight() {
 
 // judgePreflight says why no tree could pass in a clean room, or else keeps the visit for later runs.
 func (r *Runner) judgePreflight(ctx context.Context, base *site, m *measurement) (refusal string, err error) {
-	v, steps := r.room.preflight, preflightSteps(ctx, base)
+	v := r.room.preflight
 	if v == nil || r.room.shared {
 		return "", nil
 	}
+	steps := preflightSteps(ctx, base)
 	if refuseVisit(v, steps, m) != "" {
 		// It ran beside the other gates, and may only have lost a port or a lock to them.
 		if v, err = r.visit(ctx, base, steps, nil); err != nil {
