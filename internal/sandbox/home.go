@@ -53,13 +53,16 @@ func (h Home) Make() error {
 		return err
 	}
 	defer func() { _ = parent.Close() }()
-	u := h.user()
+	u, own := h.user(), newUser(h.dir(), nil)
 	gitSettings := fmt.Sprintf("[include]\npath = %s\n", strconv.Quote(filepath.Join(u.home, ".gitconfig")))
 	err = errors.Join(disk.Remove(h.dir()), parent.Mkdir(homeName, 0o700), parent.WriteFile(filepath.Join(homeName, ".gitconfig"), []byte(gitSettings), 0o600))
+	// In a new home the go command would start a telemetry process, which outlives it and goes on writing there.
+	telemetry, _ := disk.Inside(h.Parent, filepath.Join(own.config, "go", "telemetry"))
+	err = errors.Join(err, parent.MkdirAll(telemetry, 0o700), parent.WriteFile(filepath.Join(telemetry, "mode"), []byte("off"), 0o600))
 	if err != nil {
 		return fmt.Errorf("make a home folder for the gates: %w", err)
 	}
-	private, links := newUser(h.dir(), nil).toolPaths(), map[string]string{}
+	private, links := own.toolPaths(), map[string]string{}
 	for i, theirs := range u.toolPaths() {
 		links[private[i]] = theirs
 	}
