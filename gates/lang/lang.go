@@ -99,6 +99,13 @@ type Activator interface {
 	Activate(job Job) map[string][]string
 }
 
+// Namer is a language that knows only some test runners. Where it cannot name a project's tests, Test is never called,
+// and the project's own command stands in.
+type Namer interface {
+	// NamesTests starts no process, and reads no file but through the job's Diff.
+	NamesTests(job Job) bool
+}
+
 // Splitter is a language that can run part of a project's tests.
 type Splitter interface {
 	// Split divides all suites into those that a change to the paths can affect, and the rest.
