@@ -3,7 +3,7 @@ package activities
 import (
 	"context"
 
-	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/gates/mergeable"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/tree"
 )
@@ -31,14 +31,7 @@ func (s *session) seed(ctx context.Context, prepared *loop.Prepared) error {
 	}
 	prepared.Merged = merged
 	for _, file := range conflicts[:min(len(conflicts), 100)] {
-		prepared.Conflicts = append(prepared.Conflicts, conflict(file))
+		prepared.Conflicts = append(prepared.Conflicts, mergeable.Conflict(file))
 	}
 	return s.site.Workspace.Restore(ctx, merged)
-}
-
-func conflict(file string) finding.Finding {
-	return finding.Finding{
-		Gate: "merge", Severity: finding.Blocker, Rule: "conflict", File: file,
-		Detail: "This task and another changed it in ways that conflict.", Suggestion: "Keep what both meant, and remove the markers.",
-	}
 }

@@ -69,6 +69,8 @@ type measurement struct {
 	Rewritten []string `json:"rewritten"`
 	// Altered lists, by command gate, the tracked files that it changes.
 	Altered map[string][]string `json:"altered"`
+	// Took has, by gate and suite, the time that the tests ran, as far as that is known.
+	Took map[string]map[string]time.Duration `json:"took"`
 
 	roster roster
 	// broken is a fault of the environment. Such a measurement is never stored.
@@ -350,7 +352,7 @@ func (b *batch) brokeWhileRunning() bool {
 }
 
 func (s *site) record(m *measurement, t trial, book *ledger) {
-	m.Tests = t.tests()
+	m.Tests, m.Took = t.tests(), s.suiteTimes(t)
 	tests := newRoster(m.Tests)
 	for _, b := range t {
 		n := b.note()

@@ -82,7 +82,7 @@ func (c *confirmation) confirm(ctx context.Context, spare func() bool) error {
 		first, err = r.visit(ctx, c.site, c.steps, nil)
 		return err
 	})
-	suspects, err := c.repeatTests(ctx, func() bool { return visiting.Load() || spare() })
+	suspects, err := c.repeatTests(ctx, func() bool { return visiting.Load() || spare() }, wait)
 	if err = errors.Join(err, wait()); err != nil {
 		return err
 	}
@@ -281,11 +281,9 @@ func (c *confirmation) describe(n *note, v visit, held map[string][]finding.Find
 		}
 	}
 	if len(passed) > 0 {
-		n.coverage = append(n.coverage, passedInClone+strings.Join(passed, ", ")+".")
+		n.coverage, n.passed = append(n.coverage, "Passed in a fresh clone: "+strings.Join(passed, ", ")+"."), passed
 	}
 }
-
-const passedInClone = "Passed in a fresh clone: "
 
 // warnOfEditedCommands tells the reviewer if a change alters what the project's own commands run, as those judge it.
 func (j *judgment) warnOfEditedCommands(ctx context.Context) []finding.Finding {

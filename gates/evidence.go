@@ -22,10 +22,8 @@ func Evidence(results []finding.GateResult, gaps []string) (verified, unverified
 			continue
 		}
 		visited = true
-		for _, line := range result.Coverage {
-			if commands, ok := strings.CutPrefix(line, passedInClone); ok && result.Status == finding.Passed {
-				verified = append(verified, "passed in a fresh clone: "+strings.TrimSuffix(commands, "."))
-			}
+		if result.Status == finding.Passed && len(result.Commands) > 0 {
+			verified = append(verified, "passed in a fresh clone: "+strings.Join(result.Commands, ", "))
 		}
 	}
 	list := func(status finding.Status, what string) []string {

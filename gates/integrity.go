@@ -80,6 +80,11 @@ func (j *judgment) checkMergeable(ctx context.Context) error {
 		role, _ := j.runner.roles.Of(change.Path)
 		return role == lang.Fixture && change.Status == tree.Added || j.leave().File(change.Path)
 	})
+	for _, f := range found {
+		if f.Rule == mergeable.RuleUnread {
+			j.book.gap("%s could not be read, so nothing searched it", f.File)
+		}
+	}
 	j.book.add(note{gate: gateMergeable, tier: finding.TierIntegrity, required: true, findings: found, took: time.Since(started), coverage: []string{
 		"The change was searched for conflict markers, links out of the tree, local paths in manifests, names that differ only in case, and compiled programs.",
 	}})

@@ -33,13 +33,32 @@ func baseSteps(ctx context.Context, base *site) []step {
 	return slices.DeleteFunc(base.steps(ctx), func(st step) bool { return st.gate != nil })
 }
 
-// preflightSteps leaves out what the baseline does anyway, in a folder that is just as new: a tool's usual commands, in a
-// project that has no packages to install, and so none to borrow from the machine.
+// preflightSteps leaves out what the baseline does anyway, in a folder that is just as new. Of a project's tests that is
+// all, unless they could have borrowed packages from the machine: then a few show that they can do without.
 func preflightSteps(ctx context.Context, base *site) []step {
 	installers := base.installers()
-	return slices.DeleteFunc(baseSteps(ctx, base), func(st step) bool {
-		return st.Inside != "" || (st.Implied || st.project != nil) && base.runner.opts.Settings.Setup == nil && !slices.ContainsFunc(installers, func(p project) bool { return p.dir == st.Dir })
+	steps := slices.DeleteFunc(baseSteps(ctx, base), func(st step) bool {
+		installs := base.runner.opts.Settings.Setup != nil || slices.ContainsFunc(installers, func(p project) bool { return p.dir == st.Dir })
+		return st.Inside != "" || st.OnlyTests() && !st.Given || (st.Implied || st.project != nil) && !installs
 	})
+	for i, st := range steps {
+		steps[i].sample = st.project != nil
+	}
+	return steps
+}
+
+// sampleSuites picks one suite of a project, or returns nil if it can only run all.
+func (s *site) sampleSuites(src source) []string {
+	narrower, ok := s.narrower(src)
+	if !ok {
+		return nil
+	}
+	tests := slices.DeleteFunc(slices.Clone(s.diff.To.Under(src.project.dir)), func(file string) bool { return src.project.language.Role(file) != lang.TestCode })
+	suites := narrower.Related(s.job(src.gate, src.project.dir), tests)
+	if len(suites) == 0 {
+		return nil
+	}
+	return []string{suites[len(suites)/2]}
 }
 
 // preflight visits the base, unless a run has, so that what cannot work in a clean room is found before anything is spent.
@@ -72,7 +91,10 @@ func (r *Runner) judgePreflight(ctx context.Context, base *site, m *measurement)
 	}
 	steps := preflightSteps(ctx, base)
 	if refuseVisit(v, steps, m) != "" {
-		// It ran beside the other gates, and may only have lost a port or a lock to them.
+		// It ran beside the other gates, and may only have lost a port or a lock to them, or have had an unlucky sample.
+		for i := range steps {
+			steps[i].sample = false
+		}
 		if v, err = r.visit(ctx, base, steps, nil); err != nil {
 			return "", err
 		}

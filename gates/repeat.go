@@ -25,8 +25,9 @@ const (
 // suspects are tests that passed on the tree, and have also failed on it.
 type suspects map[lang.TestID]lang.Test
 
-// repeatTests runs the tests near the change again, and returns those that have now been seen to fail.
-func (c *confirmation) repeatTests(ctx context.Context, spare func() bool) (suspects, error) {
+// repeatTests runs the tests near the change again, and returns those that have now been seen to fail. If they are all slow,
+// they would only hold the clean room up, so it waits for that, and takes the time that is spare after it.
+func (c *confirmation) repeatTests(ctx context.Context, spare func() bool, wait func() error) (suspects, error) {
 	found := suspects{}
 	for _, result := range c.warm.Results {
 		for _, f := range result.Findings {
@@ -47,11 +48,17 @@ func (c *confirmation) repeatTests(ctx context.Context, spare func() bool) (susp
 	if err != nil || len(sources) == 0 {
 		return found, err
 	}
+	own := repeatBudget
+	if quick, slow := c.withoutSlow(sources); len(quick) == 0 {
+		own, _ = 0, wait()
+	} else if sources = quick; len(slow) > 0 {
+		c.book.add(note{gate: gateSteady, tier: finding.TierDeep, coverage: []string{"Too slow to be run again: " + some(slow) + "."}})
+	}
 	started, done := time.Now(), 0
 	budget, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		for budget.Err() == nil && (time.Since(started) < repeatBudget || spare()) {
+		for budget.Err() == nil && (time.Since(started) < own || spare()) {
 			time.Sleep(20 * time.Millisecond)
 		}
 		stop()
@@ -64,7 +71,7 @@ func (c *confirmation) repeatTests(ctx context.Context, spare func() bool) (susp
 			}
 		}
 		done = round
-		return round < repeatRounds && (next <= repeatBudget || spare())
+		return round < repeatRounds && (next <= own || spare())
 	})
 	if c.site.yields = false; budget.Err() != nil {
 		err = ctx.Err()
@@ -91,6 +98,54 @@ func (c *confirmation) nearSources(ctx context.Context) ([]source, error) {
 	return slices.DeleteFunc(sources, func(src source) bool {
 		return src.command == nil && src.suites == nil && !slices.ContainsFunc(paths, func(file string) bool { return lang.Within(src.project.dir, file) })
 	}), err
+}
+
+// withoutSlow takes out the suites that ran for longer on the base than all rounds may.
+func (c *confirmation) withoutSlow(sources []source) (quick []source, slow []string) {
+	for _, src := range sources {
+		took := c.base.Took[src.gate]
+		if src.suites == nil {
+			var sum time.Duration
+			for suite, d := range took {
+				sum += d * time.Duration(one(lang.Within(src.project.dir, suite)))
+			}
+			if sum > repeatBudget {
+				slow = append(slow, src.gate)
+			} else {
+				quick = append(quick, src)
+			}
+			continue
+		}
+		var kept []string
+		for _, suite := range src.suites {
+			if took[suite] > repeatBudget {
+				slow = append(slow, suite)
+			} else {
+				kept = append(kept, suite)
+			}
+		}
+		if src.suites = kept; kept != nil {
+			quick = append(quick, src)
+		}
+	}
+	return quick, slow
+}
+
+// suiteTimes takes the runners' word, or else shares a run's time evenly among its tests if its suites are files, which need no build.
+func (s *site) suiteTimes(t trial) map[string]map[string]time.Duration {
+	all := map[string]map[string]time.Duration{}
+	for _, b := range t {
+		if all[b.gate] == nil {
+			all[b.gate] = map[string]time.Duration{}
+		}
+		maps.Copy(all[b.gate], b.Took)
+		if _, files := b.project.language.(lang.Narrower); files && b.Took == nil {
+			for _, test := range b.Tests {
+				all[b.gate][test.Suite] += b.took / time.Duration(len(b.Tests))
+			}
+		}
+	}
+	return all
 }
 
 // repeat runs tests, each time on a fresh checkout, for as long as more says. That is told which tests have just

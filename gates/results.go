@@ -33,6 +33,7 @@ type note struct {
 	findings []finding.Finding
 	coverage []string
 	built    []string
+	passed   []string
 	// notRun is the reason why the gate could not run.
 	notRun string
 	took   time.Duration
@@ -52,6 +53,7 @@ func (l *ledger) add(n note) {
 		l.entries[n.gate] = e
 	}
 	e.Required = e.Required || n.required
+	e.Commands = append(e.Commands, n.passed...)
 	l.built = append(l.built, n.built...)
 	e.Seconds += n.took.Seconds()
 	for _, line := range n.coverage {
@@ -118,7 +120,10 @@ func (l *ledger) results(clean func(string) string) []finding.GateResult {
 	for i, e := range entries {
 		result := e.GateResult
 		result.Reason = clean(result.Reason)
-		result.Findings = []finding.Finding{}
+		result.Findings, result.Commands = []finding.Finding{}, nil
+		for _, command := range e.Commands {
+			result.Commands = append(result.Commands, clean(command))
+		}
 		for _, f := range slices.SortedFunc(slices.Values(e.Findings), compareFindings) {
 			f.Detail, f.Test = finding.Clip(clean(f.Detail), 2000), clean(f.Test)
 			key := f.Place() + f.Test + f.Detail

@@ -16,6 +16,7 @@ import (
 
 	"github.com/dualring/dualring/gates/integrity"
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/gates/mergeable"
 	"github.com/dualring/dualring/gates/sarif"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/secret"
@@ -35,7 +36,7 @@ const (
 	gateHeldOut   = "held-out"
 	gateCoverage  = "coverage"
 	gateMutation  = "mutation"
-	gateMergeable = "mergeable"
+	gateMergeable = mergeable.Gate
 	gateCleanRoom = "clean-room"
 	gateSteady    = "steady"
 )

@@ -14,11 +14,16 @@ type step struct {
 	recipe.Command
 	gate    *Command
 	project *project
+	// sample has only some of the project's tests run.
+	sample bool
 }
 
 // name is the same in every tree.
 func (st step) name() string {
 	switch {
+	case st.sample:
+		st.sample = false
+		return "a sample of " + st.name()
 	case st.gate != nil:
 		return "the gate " + st.gate.Name
 	case st.project != nil && st.Dir == ".":

@@ -164,7 +164,9 @@ func (s *site) runNamed(ctx context.Context, st step) (outcome, error) {
 	if st.gate != nil {
 		b.gate = st.gate.Name
 	} else if i := slices.IndexFunc(s.projects, func(p project) bool { return p.dir == st.Dir && p.testGate() == st.project.testGate() }); i >= 0 {
-		b.project, b.gate = s.projects[i], st.project.testGate()
+		if b.project, b.gate = s.projects[i], st.project.testGate(); st.sample {
+			b.suites = s.sampleSuites(b.source)
+		}
 	}
 	if err := s.run(ctx, b, lang.TestOptions{}); err != nil {
 		return outcome{}, err

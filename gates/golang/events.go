@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/proc"
@@ -15,6 +16,7 @@ type event struct {
 	Action, Package, Test, Output string
 	// ImportPath names a build, and FailedBuild the one that kept a package's tests from running.
 	ImportPath, FailedBuild string
+	Elapsed                 float64
 }
 
 // transcript is what `go test -json` said.
@@ -31,6 +33,7 @@ type packageLog struct {
 	output        clipped
 	// result is empty if the process left without one.
 	result, failedBuild string
+	took                time.Duration
 }
 
 type testLog struct {
@@ -98,7 +101,7 @@ func (p *packageLog) read(e event) {
 	if e.Test == "" {
 		p.output.add(e.Output)
 		if isResult {
-			p.result, p.failedBuild = e.Action, e.FailedBuild
+			p.result, p.failedBuild, p.took = e.Action, e.FailedBuild, time.Duration(e.Elapsed*float64(time.Second))
 		}
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
@@ -19,11 +20,12 @@ type suite struct {
 	problems []lang.Problem
 	// died is whether its last process ended before all its tests did, and hung whether that was at the time limit.
 	died, hung bool
+	took       time.Duration
 }
 
 // take adds the results of one process.
 func (s *suite) take(pkg *packageLog) {
-	s.died = pkg.settle()
+	s.died, s.took = pkg.settle(), s.took+pkg.took
 	places := map[string]lang.Test{}
 	for _, test := range s.declared {
 		places[test.Name] = test

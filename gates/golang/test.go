@@ -65,8 +65,9 @@ func (g *Go) Test(ctx context.Context, job lang.Job, opts lang.TestOptions) (lan
 	if err != nil {
 		return lang.TestRun{}, err
 	}
-	run := lang.TestRun{Covered: m.readCoverage(job, opts.Cover, profile)}
+	run := lang.TestRun{Covered: m.readCoverage(job, opts.Cover, profile), Took: map[string]time.Duration{}}
 	for _, s := range suites {
+		run.Took[s.dir] = s.took
 		run.Tests, run.Problems = slices.Concat(run.Tests, s.reported, s.remaining()), append(run.Problems, s.problems...)
 	}
 	return run, nil

@@ -89,6 +89,8 @@ type TestRun struct {
 	Problems []Problem `json:"problems"`
 	// Covered says by file and line whether code ran. Lines without code are absent.
 	Covered map[string]map[int]bool `json:"-"`
+	// Took has, if the runner tells, the time that each suite ran, without that of its build.
+	Took map[string]time.Duration `json:"-"`
 	// Built lists files that were seen to compile.
 	Built []string `json:"-"`
 	// Coverage says in sentences what was and was not checked.

@@ -22,9 +22,6 @@ var (
 	compiled  = regexp.MustCompile(`\.(min\.js|d\.[cm]?ts)$`)
 )
 
-// maxVisited bounds the search of ignored folders.
-const maxVisited = 20000
-
 // IsSource reports whether a file is named like code.
 func IsSource(file string) bool { return source.MatchString(file) }
 
@@ -35,12 +32,10 @@ func Dropped(folder, built fs.FS, ignored []string) (files []string) {
 		_, err := fs.Lstat(in, name)
 		return err == nil
 	}
-	visited := 0
 	for _, top := range ignored {
 		_ = fs.WalkDir(folder, strings.TrimSuffix(top, "/"), func(name string, entry fs.DirEntry, err error) error {
-			switch visited++; {
-			case err != nil || visited > maxVisited:
-				return fs.SkipAll
+			switch {
+			case err != nil: // it has gone, or is closed to us, and the walk goes on beside it
 			case entry.IsDir():
 				besideManifest := func(manifest string) bool { return has(folder, path.Join(path.Dir(name), manifest)) }
 				if installed.MatchString(entry.Name()) || has(folder, name+"/pyvenv.cfg") || has(folder, name+"/CACHEDIR.TAG") ||

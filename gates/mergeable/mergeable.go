@@ -22,8 +22,10 @@ func Check(ctx context.Context, diff lang.Diff, meant func(tree.Change) bool) ([
 		if change.Status == tree.Deleted {
 			continue
 		}
-		// A submodule has no content, and a file too large to read is none of these things by accident.
-		now, _ := diff.To.Read(ctx, change.Path)
+		now, err := diff.To.Read(ctx, change.Path)
+		if err != nil && !change.Submodule {
+			all = append(all, finding.Finding{Severity: finding.Warning, Rule: RuleUnread, File: change.Path, Detail: "this file was not searched: " + err.Error()})
+		}
 		found := inContent(change, now)
 		if len(found) > 0 && !change.Link {
 			old, _ := diff.From.Read(ctx, change.Path)
@@ -47,10 +49,26 @@ func Check(ctx context.Context, diff lang.Diff, meant func(tree.Change) bool) ([
 	return all, ctx.Err()
 }
 
-const ruleConflict = "conflict"
+const (
+	// Gate is the name under which these findings are reported.
+	Gate = "mergeable"
+	// RuleUnread marks a file that could not be judged.
+	RuleUnread   = "unread"
+	ruleConflict = "conflict"
+)
+
+// Conflict is the finding for a file that a merge left unresolved.
+func Conflict(file string) finding.Finding {
+	return finding.Finding{
+		Gate: Gate, Severity: finding.Blocker, Rule: ruleConflict, File: file,
+		Detail: "This task and another changed it in ways that conflict.", Suggestion: conflictCure,
+	}
+}
+
+const conflictCure = "Keep what both sides meant, and remove the markers."
 
 var (
-	marker = regexp.MustCompile(`(?m)^\x{feff}?(<{7}|>{7}) \S`)
+	marker = regexp.MustCompile(`(?m)^\x{feff}?(<{7}|>{7}) \S|^<{7} ?\r?\n(?s:.*?)^={7}\r?\n(?s:.*?)^>{7} ?\r?$`)
 	// programs are the starts of ELF, Mach-O, Windows and Java binaries, and of libraries of them.
 	programs = []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ\x90\x00", "MZx\x00", "!<arch>\n"}
 	// localPaths has, for the names of manifests, how each refers to a folder of one machine.
@@ -88,7 +106,7 @@ func inContent(change tree.Change, content []byte) (found []finding.Finding) {
 	const most = 20
 	if bytes.Contains(content, []byte("<<<<<<<")) || bytes.Contains(content, []byte(">>>>>>>")) {
 		for _, at := range marker.FindAllIndex(content, most) {
-			add(ruleConflict, at[0], "this is the marker of a merge conflict", "Keep what both sides meant, and remove the markers.")
+			add(ruleConflict, at[0], "this is the marker of a merge conflict", conflictCure)
 		}
 	}
 	for manifest, local := range localPaths {

@@ -64,7 +64,7 @@ type walk struct {
 }
 
 func (r *reader) follow(c Command) Command {
-	c.reaches, c.own, c.Withheld = map[target]bool{}, target{}, ""
+	c.reaches, c.own, c.Withheld, c.programs = map[target]bool{}, target{}, "", nil
 	w := &walk{reader: r, Command: &c}
 	w.shell(c.Run, c.Dir)
 	if c.Text = w.text.String(); c.Given {
@@ -100,6 +100,8 @@ func (w *walk) shell(code, dir string) {
 		}
 		if words[0] == "cd" && len(words) > 1 {
 			dir = path.Join(dir, words[1])
+		} else if runner := runners[words[0]]; words[0] != "echo" && (runner == nil || runner == &toxRunner) { // tox also installs
+			w.programs = append(w.programs, strings.Trim(command, " \t@"))
 		}
 		// What a package manager runs all over a workspace is not the script of this folder.
 		if runners[words[0]] != &scriptRunner || !slices.ContainsFunc(words, fansOut.MatchString) {

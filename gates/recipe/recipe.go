@@ -28,6 +28,16 @@ type Command struct {
 	// reaches holds the targets and scripts that it runs, and own is the one that it names.
 	reaches map[target]bool
 	own     target
+	// programs are the commands that it starts, other than task runners that only pass it on.
+	programs []string
+}
+
+// plainRun matches a command with no variable, redirection or path outside, and no option that could pick other tests.
+var plainRun = regexp.MustCompile(`^[a-z][\w-]*( +(\w[\w/*.-]*|\./[\w/*.-]*|-[mqv]+|-(count=1|race|cover)|--(all|ci|coverage|test|verbose|workspace)))*$`)
+
+// OnlyTests reports whether the command does nothing but start a language's test runner in the usual way.
+func (c Command) OnlyTests() bool {
+	return len(c.Languages) > 0 && (c.Implied || len(c.programs) == 1 && plainRun.MatchString(c.programs[0]))
 }
 
 // String names the command for people. It is the same in every tree.

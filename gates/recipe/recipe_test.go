@@ -106,6 +106,19 @@ func TestWithholdsWhatShips(t *testing.T) {
 	}
 }
 
+func TestKnowsACommandThatOnlyRunsTheTests(t *testing.T) {
+	for code, want := range map[string]bool{
+		"go test ./...": true, "@echo testing\n\t@go test -v -race ./...": true, "cd . && go test ./...": true,
+		"go test -tags integration ./...": false, "DB=1 go test ./...": false, "go test ./... >/var/log/x": false, "go vet ./... && go test ./...": false,
+		"go test -coverprofile=/tmp/c ./...": false, "go test ./... | tee log": false,
+	} {
+		implied := lang.ProjectCommand{Dir: ".", Run: "go test ./...", Purpose: lang.Tests, Implied: true, Twin: func(string) bool { return true }}
+		all := Find(t.Context(), snapshot(files{"Makefile": "test:\n\t" + code + "\n"}), []string{"."}, []Command{{ProjectCommand: implied, Languages: []string{"go"}}})
+		require.Equal(t, "make test", all[0].Run)
+		assert.Equal(t, want, all[0].OnlyTests(), code)
+	}
+}
+
 func FuzzFind(f *testing.F) {
 	for _, seed := range []string{"A = $(A)$(A)\ntest: $(A)\n\t$(A) - '' \n", "test a='b': c\n  make -C\n", "task :test => [:a] do\n  sh 'x'\nend", "[testenv]\ncommands = -\n"} {
 		f.Add(seed)

@@ -35,5 +35,7 @@ type GateResult struct {
 	Findings []Finding `json:"findings"`
 	// Coverage says in sentences what was and was not checked.
 	Coverage []string `json:"coverage"`
+	// Commands are the project's own that passed.
+	Commands []string `json:"commands,omitempty"`
 	Seconds  float64  `json:"seconds"`
 }
