@@ -1,24 +1,30 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/dualring/dualring/gates/integrity"
+	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/prompt"
 	"github.com/dualring/dualring/internal/record"
+	"github.com/dualring/dualring/internal/tree"
 )
 
 // PlanInput asks the planner for a blueprint.
@@ -71,14 +77,19 @@ func unwrap(answer string) string {
 	return strings.TrimSpace(answer) + "\n"
 }
 
-// checkDraft holds a planner to the repository: it may not name a file elsewhere to be copied in.
 func (s *session) checkDraft(ctx context.Context, draft string) error {
 	if s.run.Spec.Role() == loop.PartSplit {
 		_, err := plan.Parse([]byte(draft))
 		return err
 	}
+	return s.checkBlueprint(ctx, draft, "")
+}
+
+// checkBlueprint holds a planner to the repository: it may not name a file elsewhere to be copied in, other than the
+// design reference that the run already has.
+func (s *session) checkBlueprint(ctx context.Context, draft, design string) error {
 	parsed, err := blueprint.Parse([]byte(draft))
-	if err != nil || parsed.VisualRef == "" || parsed.VisualIsAddress() {
+	if err != nil || parsed.VisualRef == "" || parsed.VisualRef == design || parsed.VisualIsAddress() {
 		return err
 	}
 	if _, err := s.site.Workspace.Read(ctx, s.site.Workspace.BaseTree(), path.Clean(parsed.VisualRef)); err != nil {
@@ -92,12 +103,19 @@ type FreezeInput struct {
 	Ref
 	Hash    string        `json:"hash"`
 	Earlier loop.Contract `json:"earlier,omitzero"`
+	// Frozen holds the frozen tests, and Mapping names those that RED wrote.
+	Frozen  tree.ID             `json:"frozen,omitempty"`
+	Mapping map[string][]string `json:"mapping,omitempty"`
 }
 
 // Freeze reads a stored blueprint, and says what the baseline already proves of it.
 func (a *Activities) Freeze(ctx context.Context, in FreezeInput) (loop.Frozen, error) {
 	return once(ctx, a, in.Ref, "freeze", func(ctx context.Context, s *session) (loop.Frozen, error) {
-		parsed, _, err := s.run.Frozen(in.Hash, nil)
+		parsed, text, err := s.run.Frozen(in.Hash, nil)
+		if err != nil {
+			return loop.Frozen{}, err
+		}
+		quick, err := prompt.QuickBlueprint(s.run.Spec.Task)
 		if err != nil {
 			return loop.Frozen{}, err
 		}
@@ -107,15 +125,35 @@ func (a *Activities) Freeze(ctx context.Context, in FreezeInput) (loop.Frozen, e
 		}
 		frozen := loop.Frozen{Contract: loop.Contract{
 			Hash: in.Hash, Version: nextVersion(in.Earlier.Version, parsed.Version), Kind: parsed.Kind,
-			Rated: parsed.Rated(), VisualStrict: parsed.VisualStrict,
+			Rated: parsed.Rated(), VisualStrict: parsed.VisualStrict, FromTask: text == s.site.Redactor.String(quick),
 			CriteriaHash: fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, parsed.Criteria, parsed.Tests))),
 		}}
 		exist, failing := baseline.Proves(parsed.Tests)
 		if exist && len(failing) > 0 && len(parsed.Unmapped()) == 0 {
 			frozen.Contract.FailsOnBase, frozen.Failing = true, s.site.ScrubFindings(failing, loop.MaxFindings)
 		}
-		return frozen, s.freezeDesign(ctx, in.Hash, parsed)
+		return frozen, errors.Join(s.compareVersions(ctx, in, parsed, &frozen), s.freezeDesign(ctx, in.Hash, parsed))
 	})
+}
+
+// compareVersions says what a revision does to the tests that are frozen.
+func (s *session) compareVersions(ctx context.Context, in FreezeInput, parsed *blueprint.Blueprint, frozen *loop.Frozen) error {
+	if in.Earlier.Hash == "" {
+		return nil
+	}
+	earlier, _, err := s.run.Frozen(in.Earlier.Hash, nil)
+	if err != nil {
+		return err
+	}
+	frozen.OnlyAllowsMore = parsed.OnlyAllowsMore(earlier)
+	added := integrity.Leave(slices.DeleteFunc(slices.Clone(parsed.TestChanges), func(c blueprint.TestChange) bool {
+		return slices.Contains(earlier.TestChanges, c)
+	}))
+	ws := s.site.Workspace
+	written, err := ws.Changes(ctx, ws.BaseTree(), cmp.Or(in.Frozen, ws.BaseTree()))
+	frozen.FreesRedTests = slices.ContainsFunc(written, func(c tree.Change) bool { return added.File(c.Path) }) ||
+		slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(in.Mapping))...), func(name string) bool { return added.Test(lang.Test{Name: name}) })
+	return err
 }
 
 // nextVersion keeps the version that a blueprint gives itself, unless that is no advance.

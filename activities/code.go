@@ -2,18 +2,16 @@ package activities
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/dualring/dualring/gates"
+	"github.com/dualring/dualring/gates/integrity"
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/disk"
-	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/prompt"
 	"github.com/dualring/dualring/internal/record"
@@ -59,6 +57,7 @@ func (s *session) code(ctx context.Context, in CodeInput) (loop.Coded, error) {
 	if err := s.offerFrozen(ctx, in.Standard.Frozen, in.Brief.Attempts); err != nil {
 		return loop.Coded{}, err
 	}
+	in.Brief.Refusals = slices.DeleteFunc(in.Brief.Refusals, func(c blueprint.TestChange) bool { return integrity.Leave(parsed.TestChanges).File(c.Pattern) })
 	text, err := prompt.Coder{Goal: goal, Brief: in.Brief, Unmapped: parsed.Unmapped()}.Render()
 	if err != nil {
 		return loop.Coded{}, err
@@ -74,12 +73,12 @@ func (s *session) code(ctx context.Context, in CodeInput) (loop.Coded, error) {
 		Terms: in.Terms, agent: s.run.Spec.Settings.Roles.Coder, role: roleCoder, root: dir, env: env,
 		request: agent.Request{
 			Role: roleCoder, Phase: string(in.Brief.Phase), Prompt: text,
-			Guard: guard{turn: ctx, session: s, request: s.gateRequest(in.Standard, parsed)},
+			Guard: guard{turn: ctx, session: s, request: s.gateRequest(in.Standard, parsed), mayAsk: in.Brief.Delegated && in.Brief.Phase != loop.PhaseRefactor},
 		},
 	})
 	coded := loop.Coded{Spent: spent, Failure: result.Failure, HooksLive: result.HooksLive, FoldedBytes: len(text) - len(goal.Blueprint)}
 	if coded.Failure == nil {
-		coded.Blocked, coded.Tests = readTurn(result.Answer)
+		s.readTurn(result.Answer, parsed, &coded)
 	}
 	return coded, err
 }
@@ -92,7 +91,7 @@ func (s *session) offerFrozen(ctx context.Context, frozen tree.ID, attempts []lo
 	}
 	findings := attempts[len(attempts)-1].Findings
 	for i, f := range findings {
-		if f.Rule != "frozen-test" && f.Rule != "frozen-file" || !filepath.IsLocal(f.File) {
+		if !f.RefusesEdit() || !filepath.IsLocal(f.File) {
 			continue
 		}
 		content, err := s.site.Workspace.Read(ctx, frozen, f.File)
@@ -108,42 +107,14 @@ func (s *session) offerFrozen(ctx context.Context, frozen tree.ID, attempts []lo
 	return nil
 }
 
-// maxMapping bounds the bytes of test names that one answer may map.
-const maxMapping = 48 << 10
-
-// readTurn takes what it can from a coder's answer. None is needed, so none is invalid.
-func readTurn(answer string) (blocked string, tests map[string][]string) {
-	object, _ := agent.LastJSON(answer)
-	var turn struct {
-		Blocked string                     `json:"blocked"`
-		Tests   map[string]json.RawMessage `json:"tests"`
-	}
-	_ = json.Unmarshal(object, &turn)
-	if turn.Blocked != prompt.Placeholder {
-		blocked = finding.Clip(strings.TrimSpace(turn.Blocked), maxMessage)
-	}
-	tests = map[string][]string{}
-	size := 0
-	for _, id := range slices.Sorted(maps.Keys(turn.Tests)) {
-		names := []string{""}
-		if json.Unmarshal(turn.Tests[id], &names[0]) != nil {
-			_ = json.Unmarshal(turn.Tests[id], &names)
-		}
-		for _, name := range names {
-			if size += len(id) + len(name); size <= maxMapping && strings.TrimSpace(name) != "" {
-				tests[blueprint.NormalID(id)] = append(tests[blueprint.NormalID(id)], strings.TrimSpace(name))
-			}
-		}
-	}
-	return blocked, tests
-}
-
 // guard answers an agent's hooks. They fail open, so it is feedback: the gates are the boundary.
 type guard struct {
 	// turn ends when the run is suspended, cancelled or capped.
 	turn    context.Context
 	session *session
 	request gates.Request
+	// mayAsk lets the coder edit a frozen test and ask afterwards, so that permission costs it no second turn.
+	mayAsk bool
 }
 
 func (g guard) relative(path string) (string, bool) {
@@ -166,7 +137,12 @@ func (g guard) BeforeEdit(ctx context.Context, path string) string {
 	if !inside {
 		return ""
 	}
-	return g.session.site.Gates.EditDenial(ctx, g.request, rel)
+	request := g.request
+	if g.mayAsk {
+		allowed := *request.Blueprint
+		allowed.TestChanges, request.Blueprint = []blueprint.TestChange{{Pattern: "**"}}, &allowed
+	}
+	return g.session.site.Gates.EditDenial(ctx, request, rel)
 }
 
 func (g guard) AfterEdit(ctx context.Context, path string) string {
@@ -175,6 +151,9 @@ func (g guard) AfterEdit(ctx context.Context, path string) string {
 		return ""
 	}
 	var feedback strings.Builder
+	if g.mayAsk && g.session.site.Gates.EditDenial(ctx, g.request, rel) != "" {
+		fmt.Fprintf(&feedback, "%s is frozen. Undo this edit unless the task needs it, and then ask for it under \"test_changes\" in your answer.\n", rel)
+	}
 	found := g.session.site.Gates.CheckEdit(ctx, g.session.site.Workspace.AgentDir(), rel)
 	for _, f := range g.session.site.ScrubFindings(found, loop.MaxFindings) {
 		fmt.Fprintln(&feedback, f, f.Suggestion)

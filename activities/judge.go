@@ -93,7 +93,7 @@ func StandardOf(s *loop.State) Standard {
 	switch {
 	case s.Phase == loop.PhaseRed:
 		standard.Mode, standard.Reopened = gates.Red, s.Reopened
-	case s.Proof == loop.ProofQuick:
+	case s.ProvesWithChange():
 		standard.Mode = gates.Quick
 	}
 	if s.Phase == loop.PhaseRefactor {

@@ -84,10 +84,7 @@ func (a *Activities) ask(ctx context.Context, in ReviewInput, role string, reque
 	})
 }
 
-const (
-	maxWarnings    = 60
-	maxTestChanges = 300
-)
+const maxWarnings = 60
 
 func (s *session) question(ctx context.Context, in ReviewInput) (prompt.Reviewer, error) {
 	parsed, goal, err := s.goal(in.Goal)
@@ -113,7 +110,7 @@ func (s *session) question(ctx context.Context, in ReviewInput) (prompt.Reviewer
 	parts := review.Parts(diff)
 	question := prompt.Reviewer{
 		Goal: goal, Question: in.Question, Rated: parsed.Rated(),
-		Diff: parts[in.Part], Part: in.Part + 1, Parts: len(parts), TestChanges: firstNames(judgment.TestChanges, maxTestChanges),
+		Diff: parts[in.Part], Part: in.Part + 1, Parts: len(parts), TestChanges: judgment.TestChanges,
 		Unverified: slices.Concat(judgment.Gaps, baseline.Gaps), Dropped: dropped,
 	}
 	for _, gate := range judgment.Gates {

@@ -82,7 +82,7 @@ func (a *Activities) createTask(in OpenTaskInput) (*record.Run, error) {
 			return nil, err
 		}
 		spec.Task, spec.Part.Ancestor, spec.Part.Theirs = source.Spec.Task, task.Ancestor.Tree, task.Result.Tree
-		state.Draft = before.State.Contract.Hash
+		state.Draft, state.Delegated = before.State.Contract.Hash, before.State.Delegated
 		state.Mapping = before.State.Mapping
 		state.Memory.Guidance = before.State.Memory.Guidance
 	}
@@ -114,14 +114,19 @@ func copyBlueprint(from, to *record.Run, hash string) error {
 	if _, err := to.SaveBlueprint(text); err != nil {
 		return err
 	}
-	design, err := os.ReadFile(from.DesignPath(hash))
+	return copyDesign(from.DesignPath(hash), to.DesignPath(hash))
+}
+
+// copyDesign copies the design reference that came with a blueprint, if one did.
+func copyDesign(from, to string) error {
+	design, err := os.ReadFile(from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	return record.WriteFile(to.DesignPath(hash), design)
+	return record.WriteFile(to, design)
 }
 
 // ReadSplitInput names the plan that a split's run wrote.

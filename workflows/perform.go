@@ -33,7 +33,7 @@ func (r *run) perform(ctx workflow.Context) loop.Event {
 		return event
 	}
 	fault := faulted(err)
-	if next := r.state.Next; ctx.Err() == nil && (next == loop.Plan || next == loop.Code || next == loop.Ask) {
+	if ctx.Err() == nil && r.state.Next.CallsAgent() {
 		fault.Spent = r.spentSoFar(ctx)
 	}
 	return fault
@@ -61,8 +61,13 @@ func (r *run) act(ctx workflow.Context) (loop.Event, error) {
 	case loop.Plan:
 		in := activities.PlanInput{Terms: r.terms(1), Guidance: s.Memory.Guidance, Complaint: s.Retry.Complaint}
 		return execute[loop.Planned](ctx, "Write the blueprint", a.Plan, in)
+	case loop.Permit, loop.Revise:
+		in := activities.ReviseInput{Terms: r.terms(1), Goal: activities.GoalOf(s)}
+		in.Petition, in.Tree = s.Petition()
+		return execute[loop.Revised](ctx, r.because("Ask the planner for the blueprint's next version"), a.Revise, in)
 	case loop.Freeze:
-		return execute[loop.Frozen](ctx, "Freeze the blueprint", a.Freeze, activities.FreezeInput{Ref: ref, Hash: s.Draft, Earlier: s.Contract})
+		in := activities.FreezeInput{Ref: ref, Hash: s.Draft, Earlier: s.Contract, Frozen: s.Trees.Frozen, Mapping: s.Mapping}
+		return execute[loop.Frozen](ctx, "Freeze the blueprint", a.Freeze, in)
 	case loop.Code:
 		return r.code(ctx)
 	case loop.Snapshot:

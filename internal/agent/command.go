@@ -17,6 +17,7 @@ func launchCommand(*launch) error { return nil }
 // answerKeys names, for each phase, the field that makes a JSON object that phase's answer.
 var answerKeys = map[string]string{
 	"red": "tests", "green": "blocked", "refactor": "blocked", "review": "verdict", "escalation": "verdict", "judge": "items",
+	"permit": "reason", "revise": "reason",
 }
 
 // commandParser takes all of standard output as the answer.

@@ -34,6 +34,11 @@ type Finding struct {
 	Suggestion string `json:"suggestion"`
 }
 
+// RefusesEdit reports whether the finding is that a frozen file was changed.
+func (f Finding) RefusesEdit() bool {
+	return f.File != "" && (f.Rule == "frozen-test" || f.Rule == "frozen-file")
+}
+
 // Place is "file:line", "file" or "".
 func (f Finding) Place() string {
 	if f.File != "" && f.Line > 0 {

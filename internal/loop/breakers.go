@@ -62,6 +62,10 @@ func (m *machine) breakers(e Judged) {
 }
 
 func (m *machine) escalate(fingerprint, reason string) {
+	if m.Unheard { // the note may be the cure
+		m.call(Code)
+		return
+	}
 	if m.Inner.Escalated[fingerprint] >= maxEscalations {
 		m.suspend(ReasonStuck, Code, "The reviewer's advice did not help twice, and there is again "+reason, "")
 		return

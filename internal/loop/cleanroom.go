@@ -17,6 +17,11 @@ func (t Trees) isClean(id tree.ID) bool { return slices.Contains(t.Clean, id) }
 // green sends a tree that the gates have passed to its review, with the clean room beside that. Once the clean room has
 // failed, or where nothing else has tested the tree, it goes first: a review of a tree that fails there is money lost.
 func (m *machine) green() {
+	if m.Unheard && m.Phase != PhaseRefactor { // the note needs a turn, and that a review of its own
+		m.Memory.Attempts = nil
+		m.call(Code)
+		return
+	}
 	// Both sides of a merge were reviewed, and the review of the whole plan is still to come.
 	unreviewed := m.Rules.Part == PartMerge && m.Steps.Inner == 0 && m.Trees.Current == m.Trees.Merged
 	if (m.CleanRoomFirst || unreviewed) && !m.Trees.isClean(m.Trees.Current) {

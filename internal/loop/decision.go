@@ -101,10 +101,10 @@ func (d Decision) apply(m *machine) {
 	}
 	if d.Note != "" {
 		m.Memory.Guide(d.Note)
-		m.Unheard = d.Rule != Dismiss
+		m.Unheard, m.Unplanned = d.Rule != Dismiss, d.Rule != Dismiss
 	}
 	if d.Blueprint != "" {
-		m.Draft = d.Blueprint
+		m.Draft, m.Delegated, m.Unplanned = d.Blueprint, false, false
 	}
 	switch {
 	case !d.Continue || !m.AtRest():
@@ -131,7 +131,7 @@ func (m *machine) cancel(d Decision) {
 // resume restarts the breakers' counts, and never the steps or the spend.
 func (m *machine) resume(d Decision) {
 	stop := *m.Stop
-	m.Stop, m.Retry, m.Reopenings, m.Outer.Rejections = nil, Retry{}, 0, 0
+	m.Stop, m.Retry, m.Reopenings, m.Denials, m.Outer.Rejections = nil, Retry{}, 0, 0, 0
 	m.Inner = Inner{Turns: m.Inner.Turns, Blocked: m.Inner.Blocked}
 	switch {
 	case stop.Cause == Converged:
@@ -150,6 +150,10 @@ func (m *machine) resume(d Decision) {
 			m.sendBack(m.Outer.Dispute.Blockers)
 		}
 		m.Outer.Dispute = Dispute{}
+		m.snapshot(Code)
+	case stop.Reason == ReasonPermission:
+		// The coder is told only of those that the blueprint still does not allow by its next turn.
+		m.refuseRequest("a person was asked, and has not allowed it")
 		m.snapshot(Code)
 	case stop.Resume == Prepare:
 		m.do(Prepare)

@@ -3,6 +3,7 @@ package loop
 import (
 	"time"
 
+	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/spend"
 	"github.com/dualring/dualring/internal/tree"
@@ -42,11 +43,25 @@ type Planned struct {
 	Hash    string         `json:"hash,omitempty"`
 }
 
+// Revised answers Permit and Revise.
+type Revised struct {
+	Spent
+	Failure *spend.Failure `json:"failure,omitempty"`
+	// Hash names the blueprint's next version, if there is one.
+	Hash string `json:"hash,omitempty"`
+	// Allowed is set when that version only allows these test changes.
+	Allowed []string `json:"allowed,omitempty"`
+	Reason  string   `json:"reason,omitempty"`
+}
+
 // Frozen answers Freeze.
 type Frozen struct {
 	Contract Contract `json:"contract"`
 	// Failing is how the mapped tests fail on the base.
 	Failing []finding.Finding `json:"failing,omitempty"`
+	// OnlyAllowsMore is set when the version adds nothing but test changes, and FreesRedTests when they reach what RED froze.
+	OnlyAllowsMore bool `json:"only_allows_more,omitempty"`
+	FreesRedTests  bool `json:"frees_red_tests,omitempty"`
 }
 
 // Coded answers Code.
@@ -56,6 +71,8 @@ type Coded struct {
 	Blocked   string              `json:"blocked,omitempty"`
 	Tests     map[string][]string `json:"tests,omitempty"`
 	HooksLive bool                `json:"hooks_live,omitempty"`
+	// Request is the frozen files that the coder asks to change.
+	Request []blueprint.TestChange `json:"request,omitempty"`
 	// FoldedBytes is the size of the prompt, less the blueprint.
 	FoldedBytes int `json:"folded_bytes"`
 }
@@ -134,6 +151,7 @@ type Faulted struct {
 
 func (Prepared) answers(a Action) bool    { return a == Prepare }
 func (Planned) answers(a Action) bool     { return a == Plan }
+func (Revised) answers(a Action) bool     { return a == Permit || a == Revise }
 func (Frozen) answers(a Action) bool      { return a == Freeze }
 func (Coded) answers(a Action) bool       { return a == Code }
 func (Snapshotted) answers(a Action) bool { return a == Snapshot }

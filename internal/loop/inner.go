@@ -33,7 +33,7 @@ func (e Coded) apply(m *machine) {
 	m.Retry = Retry{}
 	m.Steps.Inner++
 	m.Inner.Turns++
-	m.Inner.Blocked = e.Blocked
+	m.Inner.Blocked, m.Request = e.Blocked, e.Request
 	m.Memory.Expected, m.Memory.Conflicts = nil, nil
 	m.mapTests(e.Tests)
 	text := fmt.Sprintf("the coder finished a %s turn", m.Phase)
@@ -64,6 +64,9 @@ func (m *machine) afterTurn() {
 	switch {
 	case m.Phase == PhaseRefactor && (m.Inner.Blocked != "" || m.Trees.Current == m.Trees.Passed):
 		m.dropRefactor("the coder left the code as it was")
+	case m.Phase != PhaseRefactor && len(m.Request) > 0 && (m.Inner.Blocked != "" || m.Trees.Current == m.Trees.Judged):
+		// Otherwise the gates go first, as an edit that they pass needs no permission.
+		m.seekPermission()
 	case m.Inner.Blocked != "":
 		m.escalate("blocked", "the coder is blocked: "+m.Inner.Blocked)
 	default:
@@ -106,7 +109,7 @@ func (e Judged) apply(m *machine) {
 		m.Trees.Green = e.Tree
 		m.tell(Note{Kind: NoteGates, Text: "the gates are green", Tree: e.Tree, Score: &e.Score})
 		m.CleanRoomFirst = m.CleanRoomFirst || e.Untested
-		if m.Proof == ProofQuick {
+		if m.ProvesWithChange() {
 			m.weighProof(e.Findings)
 		}
 		m.green()
@@ -117,6 +120,9 @@ func (m *machine) suspendForGates(broken string, resume Action) {
 	m.suspend(ReasonEnvironment, resume, "The gates cannot judge, and no coder could help: "+broken, "")
 }
 
+// ProvesWithChange reports whether the gates must take the change away from a finished tree, and see a test fail.
+func (s *State) ProvesWithChange() bool { return s.Proof == ProofQuick || s.Reprove }
+
 // weighProof takes how the tests fail without the change.
 func (m *machine) weighProof(failing []finding.Finding) {
 	m.ProofUnrun = len(failing) > 0 && !slices.ContainsFunc(failing, func(f finding.Finding) bool { return f.Rule != finding.RuleCompile })
@@ -124,13 +130,13 @@ func (m *machine) weighProof(failing []finding.Finding) {
 
 func (m *machine) freezeTests(e Judged) {
 	m.weighProof(e.Findings)
-	m.Trees.Frozen, m.Trees.Part, m.Reopened = e.RedTree, "", false
+	m.Trees.Frozen, m.Trees.Part, m.Reopened, m.Reprove, m.Request = e.RedTree, "", false, false, nil
 	if m.Trees.Shipped != "" {
 		// The folder holds both the delivered work and the new tests, which RedTree and Shipped each lack one of.
 		m.Trees.Refrozen, m.Trees.Part = true, e.Tree
 	}
 	m.tell(Note{Kind: NoteAccepted, Text: "the new tests fail without the change, and are frozen", Tree: e.RedTree})
-	m.Memory = Memory{Guidance: m.Memory.Guidance, Feedback: m.Memory.Feedback, Expected: e.Findings}
+	m.Memory = Memory{Guidance: m.Memory.Guidance, Refusals: m.Memory.Refusals, Feedback: m.Memory.Feedback, Expected: e.Findings}
 	m.enter(PhaseGreen)
 	if e.RedTree != e.Tree {
 		// The folder already holds product work, which may be enough.
@@ -159,6 +165,11 @@ func (m *machine) red(e Judged) {
 		return
 	}
 	m.Memory.remember(Attempt{Step: m.Steps.Total(), Blockers: e.Score.Blockers, Findings: e.Findings})
+	if len(m.Request) > 0 {
+		m.seekPermission()
+		return
+	}
+	m.rememberRefusedEdits(e.Findings)
 	if e.Score.Tier == finding.TierTests {
 		m.Inner.Failing = e.Subjects
 	}
@@ -191,7 +202,7 @@ const maxReopenings = 3
 
 // reopenRed suspends for the given reason once it has been asked for too often.
 func (m *machine) reopenRed(reason Reason, why []finding.Finding) {
-	m.Reopened = true
+	m.Reopened, m.Request = true, nil
 	m.Reopenings++
 	m.Memory = Memory{Guidance: m.Memory.Guidance, Feedback: why}
 	m.enter(PhaseRed)

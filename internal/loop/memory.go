@@ -1,9 +1,12 @@
 package loop
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/tree"
 )
 
 const (
@@ -25,6 +28,8 @@ type Attempt struct {
 type Memory struct {
 	// Guidance is a person's notes.
 	Guidance []string `json:"guidance,omitempty"`
+	// Refusals are the edits of frozen files that were not allowed, each with why.
+	Refusals []blueprint.TestChange `json:"refusals,omitempty"`
 	// Revised is set until the gates are green on a revised blueprint.
 	Revised bool `json:"revised,omitempty"`
 	// Expected is how the mapped tests fail before the first turn.
@@ -43,6 +48,11 @@ func (memory *Memory) Guide(note string) {
 	memory.Guidance = last(append(memory.Guidance, note), guidanceKept)
 }
 
+func (memory *Memory) refuse(pattern, why string) {
+	others := slices.DeleteFunc(slices.Clone(memory.Refusals), func(c blueprint.TestChange) bool { return c.Pattern == pattern })
+	memory.Refusals = last(append(others, blueprint.TestChange{Pattern: pattern, Reason: why}), MaxFindings)
+}
+
 func (memory *Memory) remember(attempt Attempt) {
 	memory.Attempts = last(append(memory.Attempts, attempt), attemptsKept)
 }
@@ -52,8 +62,8 @@ func last[T any](items []T, n int) []T { return slices.Clone(items[max(len(items
 // fold ends a pass through the inner ring. All that the reviewer learns of it is how long it took.
 func (m *machine) fold() {
 	m.Outer.InnerTurns, m.Outer.Dispute = m.Inner.Turns, Dispute{}
-	m.Inner = Inner{}
-	m.Memory = Memory{Guidance: m.Memory.Guidance}
+	m.Inner, m.Request = Inner{}, nil
+	m.Memory = Memory{Guidance: m.Memory.Guidance, Refusals: m.Memory.Refusals}
 }
 
 // Brief is what a coder is told besides the blueprint.
@@ -65,13 +75,15 @@ type Brief struct {
 	// SetAside is how many failures the narrowed target leaves out.
 	SetAside  int    `json:"set_aside,omitempty"`
 	Complaint string `json:"complaint,omitempty"`
+	// Delegated says that the planner, and not a person, would rule on test changes.
+	Delegated bool `json:"delegated,omitempty"`
 }
 
 // Brief folds the run so far for the next coder turn.
 func (s *State) Brief() Brief {
 	brief := Brief{
 		Memory: s.Memory, Phase: s.Phase, Proof: s.Proof, Reopened: s.Reopened,
-		SetAside: len(s.Inner.Deferred), Complaint: s.Retry.Complaint,
+		SetAside: len(s.Inner.Deferred), Complaint: s.Retry.Complaint, Delegated: s.Delegated,
 	}
 	brief.Attempts = last(s.Memory.Attempts, attemptsKept-1)
 	for i, attempt := range brief.Attempts {
@@ -80,6 +92,32 @@ func (s *State) Brief() Brief {
 		})
 	}
 	return brief
+}
+
+// Petition is what the planner is told when it is asked for the blueprint's next version.
+type Petition struct {
+	Guidance []string `json:"guidance,omitempty"`
+	// Request and Findings are for a ruling: what the coder asks for, and what the gates hold against its tree.
+	Request  []blueprint.TestChange `json:"request,omitempty"`
+	Findings []finding.Finding      `json:"findings,omitempty"`
+	Refusals []blueprint.TestChange `json:"refusals,omitempty"`
+	// Delivered says that the notes ask for a follow-up.
+	Delivered bool   `json:"delivered,omitempty"`
+	Complaint string `json:"complaint,omitempty"`
+}
+
+// Petition folds the run so far for the pending Permit or Revise, and gives the tree that the planner reads. A revision
+// can change the goal, so it is kept away from what the coder wrote and no reviewer has passed.
+func (s *State) Petition() (Petition, tree.ID) {
+	p := Petition{Guidance: s.Memory.Guidance, Refusals: s.Memory.Refusals, Delivered: s.Trees.Shipped != "", Complaint: s.Retry.Complaint}
+	if s.Next == Revise {
+		return p, cmp.Or(s.Trees.Shipped, s.Trees.Base)
+	}
+	p.Request = s.Request
+	if attempts := s.Memory.Attempts; len(attempts) > 0 && s.Trees.Current == s.Trees.Judged {
+		p.Findings = attempts[len(attempts)-1].Findings
+	}
+	return p, s.Trees.Current
 }
 
 // Question is what a reviewer is told besides the blueprint, the diff and the gates' warnings.

@@ -234,7 +234,7 @@ func (m *machine) rollBack(review Review) {
 		target = m.Trees.Merged
 	}
 	m.Trees.Restore = target
-	m.Memory = Memory{Guidance: m.Memory.Guidance, Feedback: review.objections(), Rollback: &Rollback{
+	m.Memory = Memory{Guidance: m.Memory.Guidance, Refusals: m.Memory.Refusals, Feedback: review.objections(), Rollback: &Rollback{
 		From: m.Trees.Current, To: target, AtIteration: m.Steps.Total(), At: m.now,
 		Reason: fmt.Sprintf("%s: %s", review.Verdict, firstOf(review.objections())),
 	}}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/rehearsal"
@@ -20,6 +21,8 @@ type world struct {
 	t      *rapid.T
 	state  loop.State
 	folder tree.ID
+	// written says that a person wrote the frozen blueprint, or the one that the planner revised.
+	written bool
 	// These are void once the blueprint is revised.
 	green, clean, passed map[tree.ID]bool
 }
@@ -50,14 +53,21 @@ func (w *world) event() loop.Event {
 		return loop.Prepared{Base: "base"}
 	case loop.Plan:
 		return loop.Planned{Hash: "planned", Failure: w.failure()}
+	case loop.Permit, loop.Revise:
+		require.True(w.t, s.Next == loop.Revise || !w.written, "the planner rules on a blueprint that a person wrote")
+		return pick(w, loop.Revised{}, loop.Revised{Failure: w.failure()}, loop.Revised{Hash: "next"}, loop.Revised{Hash: "next", Allowed: []string{"a.golden"}})
 	case loop.Freeze:
+		w.written = s.Draft == "given" || s.Draft == "revised" || s.Draft == "next" && w.written
 		clear(w.green)
 		clear(w.clean)
 		clear(w.passed)
-		return loop.Frozen{Contract: rehearsal.Contract(w.chance(50))}
+		return loop.Frozen{Contract: rehearsal.Contract(w.chance(50)), OnlyAllowsMore: s.Contract.Hash != "" && w.chance(50)}
 	case loop.Code:
 		w.folder = pick[tree.ID](w, "one", "two", "three", "four", "base")
-		return loop.Coded{Failure: w.failure(), Blocked: pick(w, "", "", "", "", "", "why")}
+		return loop.Coded{
+			Failure: w.failure(), Blocked: pick(w, "", "", "", "", "", "why"),
+			Request: pick(w, nil, nil, nil, []blueprint.TestChange{{Pattern: "a.golden"}}),
+		}
 	case loop.Snapshot:
 		if !w.chance(95) {
 			w.folder = "meddled"
@@ -139,9 +149,11 @@ func TestNoEventsConvergeUnearnedOrPassTheStepCap(t *testing.T) {
 		w.state = loop.Start(rules, pick(w, "given", ""))
 		for range 250 {
 			s := &w.state
-			loop.Step(s, w.event(), time.Time{})
+			event := w.event()
+			loop.Step(s, event, time.Time{})
+			t.Logf("%T%+[1]v -> %s", event, s.Next)
 			require.LessOrEqual(t, s.Steps.Total(), rules.Limits.Steps)
-			if s.Next == loop.Code || s.Next == loop.Ask || s.Next == loop.Plan {
+			if s.Next.CallsAgent() {
 				require.Less(t, s.Steps.Total(), rules.Limits.Steps, "an agent is called with no step left")
 				require.Nil(t, s.Stop, "an agent is called after a stop")
 			}

@@ -34,6 +34,8 @@ const (
 	Prepare  Action = "prepare"  // Prepared
 	Plan     Action = "plan"     // Planned
 	Approve  Action = "approve"  // Decision
+	Permit   Action = "permit"   // Revised
+	Revise   Action = "revise"   // Revised
 	Freeze   Action = "freeze"   // Frozen
 	Code     Action = "code"     // Coded
 	Snapshot Action = "snapshot" // Snapshotted
@@ -49,6 +51,11 @@ const (
 	// Coordinate is a plan's one action: package plan decides its steps.
 	Coordinate Action = "coordinate"
 )
+
+// CallsAgent reports whether the action is a call of a model.
+func (a Action) CallsAgent() bool {
+	return a == Plan || a == Permit || a == Revise || a == Code || a == Ask
+}
 
 // Part is a run's place in a plan, or "" for a run that stands alone.
 type Part string
@@ -105,6 +112,8 @@ type Contract struct {
 	VisualStrict bool   `json:"visual_strict,omitempty"`
 	// FailsOnBase says that every criterion maps to existing tests, and one of those fails on the base.
 	FailsOnBase bool `json:"fails_on_base,omitempty"`
+	// FromTask marks a quick run's blueprint, which is only the task as it was given.
+	FromTask bool `json:"from_task,omitempty"`
 }
 
 // Proof is the path by which tests prove the work.
@@ -207,6 +216,15 @@ type State struct {
 	ProofUnrun bool `json:"proof_unrun,omitempty"`
 	// Unheard is set while no coder turn has started since a person's last note.
 	Unheard bool `json:"unheard,omitempty"`
+	// Unplanned is set while the planner has not been shown that note.
+	Unplanned bool `json:"unplanned,omitempty"`
+	// Delegated is set while no person has written the blueprint, so that the planner may allow test changes.
+	Delegated bool `json:"delegated,omitempty"`
+	// Request is the test changes that the coder's last turn asked for, and Denials counts refused requests in a row.
+	Request []blueprint.TestChange `json:"request,omitempty"`
+	Denials int                    `json:"denials,omitempty"`
+	// Reprove is set once the tests that failed first may be edited, so that they must fail without the change again.
+	Reprove bool `json:"reprove,omitempty"`
 
 	Trees  Trees  `json:"trees"`
 	Inner  Inner  `json:"inner"`
@@ -271,6 +289,7 @@ func (p Proof) FailsFirst() bool { return p == ProofRed || p == ProofExisting ||
 func (a Action) Describe() string {
 	return map[Action]string{
 		Prepare: "prepare the workspace and run the baseline", Plan: "run the planner", Approve: "wait for approval",
+		Permit: "have the planner rule on test changes", Revise: "have the planner weigh the note",
 		Freeze: "freeze the blueprint", Code: "run the coder", Snapshot: "take a snapshot", Judge: "run the gates",
 		Confirm: "run the clean room", Ask: "run the review", Restore: "restore a snapshot", Wait: "wait", Halt: "stop the agent",
 		Deliver: "deliver the branch", Await: "wait for a person", End: "end", Coordinate: "see the plan's tasks through",

@@ -49,21 +49,26 @@ func (m *machine) snapshot(then Action) {
 // call is the only way to an agent, so that the caps are checked before every call.
 func (m *machine) call(action Action) {
 	gauge, capped := m.past(1)
+	// A refactor may be dropped, so it does not count as hearing a note.
+	works := action == Code && m.Phase != PhaseRefactor
 	switch {
 	case m.Draft != "":
 		m.do(Freeze)
 	case capped:
 		m.terminate(gauge, action)
+	case works && m.Unplanned:
+		m.Retry = Retry{}
+		m.call(Revise)
 	default:
-		// A refactor may be dropped, so it does not count as hearing a note.
-		m.Unheard = m.Unheard && (action != Code || m.Phase == PhaseRefactor)
+		m.Unheard = m.Unheard && !works
+		m.Unplanned = m.Unplanned && action != Plan && action != Revise
 		m.do(action)
 	}
 }
 
 // proceed takes up an action that was put off.
 func (m *machine) proceed(action Action) {
-	if action == Plan || action == Code || action == Ask {
+	if action.CallsAgent() {
 		m.call(action)
 		return
 	}
@@ -100,7 +105,7 @@ func (e Planned) apply(m *machine) {
 		m.retry("planner", *e.Failure, Plan)
 		return
 	}
-	m.Retry, m.Draft = Retry{}, e.Hash
+	m.Retry, m.Draft, m.Delegated = Retry{}, e.Hash, true
 	if m.Rules.Part == PartSplit {
 		m.Stop = &Stop{Cause: Converged}
 		m.do(End)
@@ -115,9 +120,15 @@ func (e Planned) apply(m *machine) {
 }
 
 func (e Frozen) apply(m *machine) {
+	if e.OnlyAllowsMore {
+		m.allowed(e)
+		return
+	}
 	earlier := m.Contract
 	redStands := m.Proof == ProofRed && m.Phase != PhaseRed && earlier.CriteriaHash == e.Contract.CriteriaHash
 	m.Contract, m.Draft, m.Proof = e.Contract, "", m.proofFor(e.Contract)
+	m.Delegated = m.Delegated || e.Contract.FromTask && earlier.Hash == ""
+	m.Request, m.Denials, m.Reprove = nil, 0, m.Proof == ProofRed && redStands && (m.Reprove || e.FreesRedTests)
 	if m.Proof != ProofRed {
 		// With no RED to reopen, an earlier version's tests would stay frozen for good.
 		m.Trees.Frozen, m.Trees.Refrozen = m.Trees.Base, false
@@ -191,7 +202,7 @@ func (e Snapshotted) apply(m *machine) {
 	case m.Then == Deliver && e.Tree == m.Trees.Passed:
 		m.Stop = &Stop{Cause: Converged}
 		m.do(Deliver)
-	case m.Then == Deliver, (m.Then == Ask || m.Then == Confirm) && changed:
+	case m.Then == Deliver, m.Then == Ask && changed, m.Then == Confirm && e.Tree != m.Trees.Green:
 		// A verdict belongs to a tree, and this is another.
 		m.say(NoteGates, "the workspace changed after it was judged, so earlier verdicts are void")
 		m.Trees.Passed = ""

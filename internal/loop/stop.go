@@ -32,6 +32,8 @@ const (
 	ReasonStalemate   Reason = "stalemate"
 	ReasonAgent       Reason = "agent"
 	ReasonEnvironment Reason = "environment"
+	// ReasonPermission is a request of the coder's to change frozen tests.
+	ReasonPermission Reason = "permission"
 	// ReasonWeakTest is a RED test that the coder stands by, and that notices no planted fault.
 	ReasonWeakTest Reason = "weak-test"
 	// ReasonTasks is a plan's, and ReasonEmpty that of a merge that brings nothing new.
@@ -49,6 +51,8 @@ type Stop struct {
 	Diagnosis string `json:"diagnosis,omitempty"`
 	// Resume is the action that was put off.
 	Resume Action `json:"resume,omitempty"`
+	// Paths are what the coder asks to change, for ReasonPermission.
+	Paths []string `json:"paths,omitempty"`
 }
 
 func (m *machine) suspend(reason Reason, resume Action, what, cure string) {

@@ -23,14 +23,16 @@ var update = flag.Bool("update", false, "rewrite the traces' indented lines")
 
 // A trace is commands in column 0, each followed by indented lines: what the loop said, and its next action.
 //
-//	start [proven quick no-tdd strict refactor challengers=N kind=K steps=N cost=N]
+//	start [proven quick delegated no-tdd strict refactor challengers=N kind=K steps=N cost=N]
 //	turn [TEST[:MESSAGE]...]   the coder edits, and those tests fail
 //	unclean TEST...            a turn whose tree is green, and fails those tests in the clean room
 //	idle | blocked | edit      the coder changes nothing; gives up; someone edits outside a turn
+//	ask [TEST...] | ask idle   a turn that also asks to change a.golden; one that only asks
+//	planner allow | refuse | keep | revise | !CLASS   the planner's answer to a request or a note
 //	spend DOLLARS TEST         a turn that costs money
 //	fail CLASS                 the coder's attempt fails
 //	review ANSWER...           one for each open seat: VERDICT[+warn|+reopen|+unmet|+parts] or !CLASS
-//	decide cancel | continue [note] [revise [proven]] [uphold|dismiss] [steps=N]
+//	decide cancel | continue [note] [revise [proven]] [allow] [uphold|dismiss] [steps=N]
 func TestTraces(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.trace")
 	require.NoError(t, err)
@@ -84,7 +86,12 @@ func next(s *loop.State) string {
 		if brief.SetAside > 0 {
 			text += fmt.Sprintf(", aiming at %v", brief.Attempts[len(brief.Attempts)-1].Findings)
 		}
+		if len(brief.Refusals) > 0 {
+			text += fmt.Sprintf(", told of %v", brief.Refusals)
+		}
 		return text
+	case loop.Permit, loop.Revise:
+		return s.Next.Describe()
 	case loop.Ask:
 		return fmt.Sprintf("%s of %s", s.Outer.Purpose, s.Trees.Current)
 	}
@@ -126,7 +133,9 @@ func start(o options) *rehearsal.Player {
 	if kind, ok := o.value("kind"); ok {
 		contract.Kind = blueprint.Kind(kind)
 	}
-	return rehearsal.New(rules, contract)
+	p := rehearsal.New(rules, contract)
+	p.State.Delegated = o.has("delegated")
+	return p
 }
 
 func command(t *testing.T, p *rehearsal.Player, name string, args []string) {
@@ -144,6 +153,13 @@ func command(t *testing.T, p *rehearsal.Player, name string, args []string) {
 		p.Edit(args...)
 	case "blocked":
 		p.Tell(loop.Coded{Blocked: "the test is wrong"})
+	case "ask":
+		if !options(args).has("idle") {
+			p.Edit(args...)
+		}
+		p.Tell(loop.Coded{Request: []blueprint.TestChange{{Pattern: "a.golden", Reason: "it differs"}}})
+	case "planner":
+		p.Tell(revision(p, args[0]))
 	case "spend":
 		dollars, err := strconv.ParseFloat(args[0], 64)
 		require.NoError(t, err)
@@ -183,6 +199,19 @@ func answer(p *rehearsal.Player, text string) loop.Answer {
 	return a
 }
 
+func revision(p *rehearsal.Player, text string) loop.Revised {
+	revised := loop.Revised{Reason: "I say so"}
+	switch class, failed := strings.CutPrefix(text, "!"); {
+	case failed:
+		revised.Failure = &spend.Failure{Class: spend.Class(class), Message: "no"}
+	case text == "allow":
+		revised.Hash, revised.Allowed, p.Contract.Version, p.OnlyAllowsMore = "second", []string{"a.golden"}, "v2", true
+	case text == "revise":
+		revised.Hash, p.Contract.Version, p.Contract.CriteriaHash = "second", "v2", "changed"
+	}
+	return revised
+}
+
 func decision(p *rehearsal.Player, o options) loop.Decision {
 	d := loop.Decision{Cancel: o.has("cancel"), Continue: o.has("continue")}
 	if o.has("note") {
@@ -191,6 +220,9 @@ func decision(p *rehearsal.Player, o options) loop.Decision {
 	if o.has("revise") {
 		d.Blueprint, p.Contract.Version, p.Contract.CriteriaHash = "second", "v2", "changed"
 		p.Contract.FailsOnBase = p.Contract.FailsOnBase || o.has("proven")
+	}
+	if o.has("allow") {
+		d.Blueprint, p.Contract.Version, p.OnlyAllowsMore = "second", "v2", true
 	}
 	for _, rule := range []loop.Rule{loop.Uphold, loop.Dismiss} {
 		if o.has(string(rule)) {

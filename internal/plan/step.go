@@ -167,7 +167,7 @@ func (m *Machine) Finished(index int, outcome Outcome) {
 		task.Status = Waiting
 	default:
 		stop := outcome.Stop
-		stop.Diagnosis = withWork(finding.Clip(stop.Diagnosis, 600), outcome.Wip)
+		stop.Diagnosis, stop.Paths = withWork(finding.Clip(stop.Diagnosis, 600), outcome.Wip), nil
 		task.Status, task.Stop = Stuck, &stop
 		if moved {
 			m.StuckInARow++

@@ -9,26 +9,28 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/plan"
 	"github.com/dualring/dualring/internal/plural"
 )
 
-// Placeholder stands for the reason in the coder's example of giving up, so that an agent which
-// echoes its prompt is not taken at that word.
-const Placeholder = "<why it cannot be done>"
+// IsPlaceholder reports whether text is a blank from a prompt's example of an answer, such as "<path>".
+func IsPlaceholder(text string) bool { return placeholder.MatchString(text) }
+
+var placeholder = regexp.MustCompile(`\A<[^<>]*>\z`)
 
 //go:embed templates
 var files embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"fenced":      fenced,
-	"join":        func(items []string) string { return strings.Join(items, ", ") },
-	"indent":      func(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") },
-	"line":        func(f finding.Finding) string { return finding.Clip(f.String(), 400) },
-	"count":       plural.Count,
-	"placeholder": func() string { return Placeholder },
+	"fenced":  fenced,
+	"join":    func(items []string) string { return strings.Join(items, ", ") },
+	"indent":  func(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") },
+	"line":    func(f finding.Finding) string { return finding.Clip(f.String(), 400) },
+	"count":   plural.Count,
+	"changes": changes,
 }).ParseFS(files, "templates/*.md"))
 
 // fenced sets text apart between marks that it cannot itself contain.
@@ -36,6 +38,13 @@ func fenced(name, text string) string {
 	sum := sha256.Sum256([]byte(text))
 	tag := fmt.Sprintf("%s-%x", name, sum[:6])
 	return fmt.Sprintf("<%s>\n%s\n</%[1]s>", tag, strings.TrimRight(text, "\n"))
+}
+
+func changes(list []blueprint.TestChange) (text string) {
+	for _, change := range list {
+		text += fmt.Sprintf("- %s: %s\n", change.Pattern, change.Reason)
+	}
+	return text
 }
 
 var blankRuns = regexp.MustCompile(`\n{3,}`)
@@ -83,6 +92,22 @@ type Goal struct {
 	Tests map[string][]string
 	// Design is the path or address of the design reference, or "".
 	Design string
+}
+
+// Reviser asks the planner to rule on the coder's request, or if there is none, to weigh a person's notes.
+type Reviser struct {
+	Task string
+	Goal
+	loop.Petition
+	Diff string
+}
+
+// Render returns the prompt.
+func (r Reviser) Render() (string, error) {
+	if len(r.Request) > 0 {
+		return render("permit.md", r)
+	}
+	return render("revise.md", r)
 }
 
 // Coder asks for one turn.

@@ -2,9 +2,11 @@ package record
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/dualring/dualring/internal/loop"
+	"github.com/dualring/dualring/internal/proc"
 )
 
 // Suggestion is a command for a person, and what it would do.
@@ -52,6 +54,7 @@ func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) 
 		next = map[loop.Reason][]Suggestion{
 			loop.ReasonStuck:       {resume(`--note "…"`, "give guidance"), resume("--blueprint FILE", "revise the blueprint")},
 			loop.ReasonBlueprint:   {resume("--blueprint FILE", "supply the next version"), resume(`--note "…"`, "say why it is right as it is")},
+			loop.ReasonPermission:  {resume(allowFlags(s.Stop.Paths), "allow that"), resume("", "have the coder do without")},
 			loop.ReasonStalemate:   {resume("--rule uphold", "have the coder fix it"), resume("--rule dismiss", "let the pass stand")},
 			loop.ReasonWeakTest:    {resume("--rule dismiss", "let the test stand, for the reviewer to weigh"), resume(`--note "…"`, "say how to strengthen it")},
 			loop.ReasonTasks:       {resume(`--task N --note "…"`, "help a stuck task"), resume("--skip-task N", "go on without it")},
@@ -74,4 +77,18 @@ func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) 
 
 func withNext(why string, next []Suggestion) string {
 	return fmt.Sprintf("%s%s%s, to %s.", why, nextMark, next[0].Command, next[0].Purpose)
+}
+
+var plainWord = regexp.MustCompile(`\A[\w./-]+\z`)
+
+// allowFlags quotes for the shell, since the coder chose the paths.
+func allowFlags(paths []string) string {
+	var flags []string
+	for _, path := range paths {
+		if !plainWord.MatchString(path) {
+			path = proc.Quote(path)
+		}
+		flags = append(flags, "--allow "+path)
+	}
+	return strings.Join(flags, " ")
 }

@@ -37,6 +37,8 @@ type Record struct {
 	Task             Demand               `json:"task"`
 	Assessment       Assessment           `json:"l4_assessment"`
 	Verification     Verification         `json:"verification"`
+	// TestChanges names the tests and fixtures of the base that the tree changes.
+	TestChanges []string `json:"test_changes,omitempty"`
 	// BaseMoved is set if the base's branch had moved on when the run converged.
 	BaseMoved *loop.Moved `json:"base_moved,omitempty"`
 	Ignored   *Ignored    `json:"ignored,omitempty"`
@@ -144,6 +146,7 @@ func (r *Run) Record() (Record, error) {
 		return rec, err
 	}
 	rec.Baseline, rec.Gates = Listed(baseline.Gates), Listed(judgment.Gates)
+	rec.TestChanges = judgment.TestChanges
 	rec.Verification = verify(&rec, s, notes, judgment)
 	rec.Assessment = assess(&rec, s, notes)
 	var ratings []loop.Rating

@@ -66,6 +66,9 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 			line.Steps += part.Steps.Total
 			line.CostUsed += part.Budget.CostUsed
 			line.Records = append(line.Records, part)
+			if task.Status == plan.Done || task.Part == loop.PartWhole {
+				rec.TestChanges = append(rec.TestChanges, part.TestChanges...)
+			}
 			rec.absorb(&part, task.Part == loop.PartWhole)
 			if a := part.Assessment; part.Steps.Inner > 0 {
 				coded++
@@ -88,6 +91,7 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 		rec.Diagnosis, rec.Next = withNext(rec.Why(), help), help
 	}
 	rec.addTasksChecks()
+	rec.TestChanges = slices.Compact(slices.Sorted(slices.Values(rec.TestChanges)))
 	sum.Into(&checkpoint.State)
 	rec.Summary, rec.Tree = r.Summary(*checkpoint), checkpoint.Plan.Tip.Tree
 	if coded == 0 {

@@ -3,6 +3,7 @@ package rehearsal
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,8 @@ type Player struct {
 	Notes []loop.Note
 	// Contract is what the next freeze yields.
 	Contract loop.Contract
+	// OnlyAllowsMore makes the next freeze that of a version which only allows test changes, which cures the failure "frozen".
+	OnlyAllowsMore bool
 	// Folder is the tree in the coder's folder.
 	Folder tree.ID
 	// Unclean has, by tree, the tests that fail only in the clean room.
@@ -97,7 +100,12 @@ func (p *Player) settle() {
 	case loop.Prepare:
 		p.Tell(loop.Prepared{Base: "base", Summary: "the baseline is taken"})
 	case loop.Freeze:
-		p.Tell(loop.Frozen{Contract: p.Contract})
+		frozen := loop.Frozen{Contract: p.Contract, OnlyAllowsMore: p.OnlyAllowsMore}
+		if p.OnlyAllowsMore {
+			p.failing[p.Folder] = slices.DeleteFunc(p.failing[p.Folder], func(test string) bool { return test == "frozen" })
+		}
+		p.OnlyAllowsMore = false
+		p.Tell(frozen)
 	case loop.Snapshot:
 		p.Tell(loop.Snapshotted{Tree: p.Folder})
 	case loop.Judge:

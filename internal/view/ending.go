@@ -26,6 +26,7 @@ func Ending(w io.Writer, rec record.Record) {
 		}
 	}
 	Printf(w, "Run %s: %s\n", rec.RunID, rec.Status)
+	row("Test changes", strings.Join(rec.TestChanges, ", "))
 	if rec.Outcome != record.Converged {
 		row("Why", rec.Why())
 	}

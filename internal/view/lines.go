@@ -66,6 +66,10 @@ func activityOf(s *loop.State) string {
 		return "running the gates on the base"
 	case loop.Plan:
 		return "the planner is writing the blueprint"
+	case loop.Permit:
+		return "the planner is ruling on test changes"
+	case loop.Revise:
+		return "the planner is weighing the note"
 	case loop.Code:
 		return fmt.Sprintf("step %d: %s turn by %s", step, s.Phase, s.Rules.Coder.Name)
 	case loop.Ask:
