@@ -8,10 +8,9 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/net/html/charset"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/finding"
@@ -20,77 +19,134 @@ import (
 // MaxSize is the largest report that is read.
 const MaxSize = 64 << 20
 
-var errTooLarge = fmt.Errorf("the report is larger than %d MB", MaxSize>>20)
-
 type testCase struct {
 	Name     string   `xml:"name,attr"`
 	Class    string   `xml:"classname,attr"`
 	File     string   `xml:"file,attr"`
 	Line     string   `xml:"line,attr"`
 	Status   string   `xml:"status,attr"`
+	Output   string   `xml:"system-out"`
 	Failures []remark `xml:"failure"`
 	Errors   []remark `xml:"error"`
 	Skips    []remark `xml:"skipped"`
-	// Surefire writes these for a test that passed only when it was run again.
+	// Surefire and Gradle write these for a test that passed when it was run again.
 	FlakyFailures []remark `xml:"flakyFailure"`
 	FlakyErrors   []remark `xml:"flakyError"`
 }
 
 type remark struct {
 	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr"`
 	Text    string `xml:",chardata"`
 }
 
+// suite is a <testsuite> or <testsuites> that is being read.
+type suite struct {
+	name string
+	// counted is whether its attributes count a failure, and shown whether a case in it has one.
+	counted, shown bool
+}
+
+// reader holds what has been read of a report.
+type reader struct {
+	*xml.Decoder
+	job      lang.Job
+	open     []suite
+	tests    []lang.Test
+	isReport bool
+	// unowned is the first failure that belongs to no test.
+	unowned error
+}
+
 // Read returns a report's tests, from suites nested to any depth. Paths in it are taken from the job's project.
-func Read(job lang.Job, r io.Reader) ([]lang.Test, error) {
-	limited := &io.LimitedReader{R: r, N: MaxSize + 1}
-	decoder := xml.NewDecoder(limited)
-	decoder.CharsetReader = charset.NewReaderLabel
-	var tests []lang.Test
-	var suites []string
-	isReport := false
-	for {
-		token, err := decoder.Token()
-		switch {
-		case limited.N == 0:
-			return nil, errTooLarge
-		case errors.Is(err, io.EOF) && isReport:
-			return tests, nil
-		case errors.Is(err, io.EOF):
-			return nil, errors.New("not JUnit XML: it has no <testsuite>")
-		case err != nil:
-			return nil, fmt.Errorf("not JUnit XML: %w", err)
-		}
-		switch element := token.(type) {
-		case xml.EndElement:
-			if element.Name.Local == "testsuite" {
-				suites = suites[:len(suites)-1]
+// A failure that belongs to no test is an error, which comes with the tests.
+func Read(job lang.Job, from io.Reader) ([]lang.Test, error) {
+	report, err := io.ReadAll(io.LimitReader(from, MaxSize+1))
+	if err != nil {
+		return nil, err
+	} else if len(report) > MaxSize {
+		return nil, fmt.Errorf("the report is larger than %d MB", MaxSize>>20)
+	}
+	text, err := repair(report)
+	r := &reader{Decoder: xml.NewDecoder(strings.NewReader(text)), job: job}
+	for err == nil {
+		err = r.next()
+	}
+	switch {
+	case !errors.Is(err, io.EOF):
+		return nil, fmt.Errorf("not JUnit XML: %w", err)
+	case !r.isReport:
+		return nil, errors.New("not JUnit XML: it has no <testsuite>")
+	}
+	return r.tests, r.unowned
+}
+
+func (r *reader) next() error {
+	token, err := r.Token()
+	switch element := token.(type) {
+	case xml.EndElement:
+		if isSuite(element.Name) {
+			if ended := r.open[len(r.open)-1]; ended.counted && !ended.shown {
+				r.failOutsideTests("the report counts it, and does not say what it was")
 			}
-		case xml.StartElement:
-			switch element.Name.Local {
-			case "testsuites":
-				isReport = true
-			case "testsuite":
-				isReport, suites = true, append(suites, nameOf(element))
-			case "testcase":
-				var c testCase
-				if err := decoder.DecodeElement(&c, &element); err != nil && limited.N > 0 {
-					return nil, fmt.Errorf("not JUnit XML: %w", err)
-				}
-				tests = append(tests, c.test(job, strings.Join(suites, ".")))
-			}
+			r.open = r.open[:len(r.open)-1]
 		}
+	case xml.StartElement:
+		switch name := element.Name.Local; {
+		case isSuite(element.Name):
+			r.isReport, r.open = true, append(r.open, suiteOf(element))
+		case name == "testcase":
+			var c testCase
+			err = r.DecodeElement(&c, &element)
+			r.tests = append(r.tests, c.test(r.job, r.suiteName()))
+			for i := range r.open {
+				r.open[i].shown = r.open[i].shown || c.showsFailure()
+			}
+		case name == "failure" || name == "error":
+			var outside remark
+			err = r.DecodeElement(&outside, &element)
+			r.failOutsideTests(outside.failure(r.job).Text)
+		}
+	}
+	return err
+}
+
+func isSuite(name xml.Name) bool { return name.Local == "testsuite" || name.Local == "testsuites" }
+
+func suiteOf(element xml.StartElement) (s suite) {
+	for _, attr := range element.Attr {
+		switch count, _ := strconv.Atoi(attr.Value); {
+		case attr.Name.Local == "name" && element.Name.Local == "testsuite":
+			s.name = attr.Value
+		case attr.Name.Local == "failures" || attr.Name.Local == "errors":
+			s.counted = s.counted || count > 0
+		}
+	}
+	return s
+}
+
+func (r *reader) suiteName() string {
+	var names []string
+	for _, s := range r.open {
+		if s.name != "" {
+			names = append(names, s.name)
+		}
+	}
+	return strings.Join(names, ".")
+}
+
+func (r *reader) failOutsideTests(text string) {
+	if r.unowned == nil {
+		r.unowned = fmt.Errorf("%s has a failure outside any test: %s", cmp.Or(r.suiteName(), "the run"), text)
 	}
 }
 
-func nameOf(element xml.StartElement) string {
-	for _, attr := range element.Attr {
-		if attr.Name.Local == "name" {
-			return attr.Value
-		}
-	}
-	return ""
+func (c testCase) showsFailure() bool {
+	return len(c.Failures)+len(c.Errors)+len(c.FlakyFailures)+len(c.FlakyErrors) > 0 || c.Status == "fail"
 }
+
+// unstarted are the reasons for which CTest fails a test, and yet writes it as skipped.
+var unstarted = []string{"Unable to find executable", "Required Files Missing", "Fixture dependency failed"}
 
 func (c testCase) test(job lang.Job, suite string) lang.Test {
 	test := lang.Test{Suite: cmp.Or(c.Class, suite), Name: c.Name, Status: lang.Passed}
@@ -100,30 +156,33 @@ func (c testCase) test(job lang.Job, suite string) lang.Test {
 		test.File, _ = job.Rel(c.File)
 		test.Line, _ = strconv.Atoi(c.Line)
 	}
-	for _, outcome := range []struct {
-		remarks []remark
-		status  lang.TestStatus
-	}{
-		{c.Failures, lang.Failed}, {c.Errors, lang.Failed}, {c.Skips, lang.Skipped},
-		{c.FlakyFailures, lang.Unsteady}, {c.FlakyErrors, lang.Unsteady},
-	} {
-		if len(outcome.remarks) > 0 {
-			test.Status, test.Failure = outcome.status, outcome.remarks[0].failure(job)
-			return test
-		}
+	// PHPUnit 9 writes a risky test as an error, and passes it. Where it is told not to, its exit code says so.
+	faults := slices.DeleteFunc(slices.Concat(c.Failures, c.Errors), func(r remark) bool { return r.Type == `PHPUnit\Framework\RiskyTestError` })
+	if c.Status == "fail" {
+		faults = append(faults, remark{})
+	} else if c.Status == "notrun" && len(c.Skips) > 0 && slices.Contains(unstarted, c.Skips[0].Message) {
+		faults = append(faults, c.Skips[0])
 	}
-	if c.Status == "notrun" || c.Status == "disabled" { // as GoogleTest and CTest say it
+	switch {
+	case len(faults) > 0:
+		if strings.TrimSpace(faults[0].Text) == "" { // CTest has only the test's output
+			faults[0].Text = lang.UsefulEnd(plain(c.Output))
+		}
+		test.Status, test.Failure = lang.Failed, faults[0].failure(job)
+	case len(c.Skips) > 0:
+		test.Status, test.Failure = lang.Skipped, c.Skips[0].failure(job)
+	case c.Status == "notrun" || c.Status == "disabled": // as GoogleTest and CTest say it
 		test.Status = lang.Skipped
 	}
 	return test
 }
 
 func (r remark) failure(job lang.Job) *lang.Failure {
-	message, body := strings.TrimSpace(r.Message), strings.TrimSpace(r.Text)
-	text := finding.Clip(lang.Plain(message), 400)
+	message, body := plain(r.Message), plain(r.Text)
+	text := finding.Clip(message, 400)
 	switch {
 	case strings.HasPrefix(body, message):
-		text = finding.Clip(lang.Plain(body), 850)
+		text = finding.Clip(body, 850)
 	case body != "":
 		text += "\n" + lang.UsefulEnd(body)
 	}
