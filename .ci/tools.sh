@@ -41,6 +41,10 @@ if [[ $(cat "$script_tools/runners/pins" 2>/dev/null) != "$task_runners" ]]; the
 	echo "$task_runners" >"$script_tools/runners/pins"
 fi
 
+if [[ ! -x $script_tools/golangci-lint-1/bin/golangci-lint ]]; then
+	micromamba create -y -q --no-deps -p "$script_tools/golangci-lint-1" -c conda-forge golangci-lint=1.64.8
+fi
+
 # The tools of the Rust and Java gates, and the scanners. Rust itself is expected. Only their own tests have scanners/bin on PATH.
 debian mvn=maven javac=default-jdk-headless checkstyle=checkstyle
 java_libraries=(libsurefire-java junit4 libmaven-compiler-plugin-java libmaven-resources-plugin-java)

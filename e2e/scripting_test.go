@@ -62,7 +62,6 @@ func TestPython(t *testing.T) {
 	assert.Regexp(t, `\[layer-violation\] src/calc/core.py:1.*calc.core -> calc.ui`, w.blocks(`sed -i.bak '1s/^/import calc.ui\n/' src/calc/core.py; rm src/calc/*.bak`))
 	assert.Contains(t, w.blocks(`sed -i.bak s/test_zero/zero/ tests/test_core.py; rm tests/*.bak`), "test_zero is frozen, and was deleted")
 	assert.Contains(t, w.blocks(`echo 'pytestmark = __import__("pytest").mark.skip' >>tests/test_core.py`), "[test-skipped] tests/test_core.py:8")
-	assert.Contains(t, w.refusesWith("python3"), "lint-imports is not installed")
 }
 
 // Each keeps files of its own outside the project, where the sandbox must let it.

@@ -65,6 +65,8 @@ type measurement struct {
 	Problems []lang.Problem       `json:"problems"`
 	// Findings has all that each gate said. Results tells a compile error only once.
 	Findings map[string][]finding.Finding `json:"findings"`
+	// Linters says, by gate and project, why a linter could not run, or has "" if it did.
+	Linters map[string]string `json:"linters"`
 	// Rewritten lists the fixtures that the base's own tests change.
 	Rewritten []string `json:"rewritten"`
 	// Altered lists, by command gate, the tracked files that it changes.
@@ -376,6 +378,7 @@ func (s *site) record(m *measurement, t trial, book *ledger) {
 			m.Findings[gate] = append(m.Findings[gate], f)
 		}
 	}
+	m.Linters = book.linters
 	m.broken = brokenEnvironment(m, s.runner.opts.Settings.Commands)
 }
 

@@ -56,6 +56,14 @@ func (s *site) runCheck(ctx context.Context, book *ledger, check lang.Check, dir
 		book.add(note{gate: check.Name, tier: check.Tier, notRun: skipped, coverage: []string{"Nothing was checked: " + skipped + "."}})
 		return nil
 	}
+	place := check.Name + " in " + dir
+	if check.Linter && s.base != nil {
+		reason, tried := s.base.Linters[place]
+		if check.Required = tried; reason != "" { // without the base's findings, none could be told to be new
+			book.add(note{gate: check.Name, tier: check.Tier, notRun: reason})
+			return nil
+		}
+	}
 	started := time.Now()
 	outcome, err := check.Run(ctx, s.job(check.Name, dir))
 	n := note{gate: check.Name, tier: check.Tier, required: check.Required, coverage: outcome.Coverage, built: outcome.Built, took: time.Since(started)}
@@ -63,6 +71,9 @@ func (s *site) runCheck(ctx context.Context, book *ledger, check lang.Check, dir
 		n.notRun = reason
 	} else if err != nil {
 		return fmt.Errorf("gate %s: %w", check.Name, err)
+	}
+	if check.Linter {
+		n.linter = map[string]string{place: s.clean(n.notRun)}
 	}
 	if check.Advisory {
 		for i := range outcome.Findings {

@@ -2,6 +2,7 @@ package gates
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ type ledger struct {
 	entries map[string]*entry
 	// gaps are what was not verified, and built the changed files that were seen to compile.
 	gaps, built []string
+	linters     map[string]string
 }
 
 type entry struct {
@@ -34,6 +36,8 @@ type note struct {
 	coverage []string
 	built    []string
 	passed   []string
+	// linter is an entry for measurement.Linters.
+	linter map[string]string
 	// notRun is the reason why the gate could not run.
 	notRun string
 	took   time.Duration
@@ -48,13 +52,14 @@ func (l *ledger) add(n note) {
 			Gate: n.gate, Status: finding.Passed, Findings: []finding.Finding{}, Coverage: []string{},
 		}}
 		if l.entries == nil {
-			l.entries = map[string]*entry{}
+			l.entries, l.linters = map[string]*entry{}, map[string]string{}
 		}
 		l.entries[n.gate] = e
 	}
 	e.Required = e.Required || n.required
 	e.Commands = append(e.Commands, n.passed...)
 	l.built = append(l.built, n.built...)
+	maps.Copy(l.linters, n.linter)
 	e.Seconds += n.took.Seconds()
 	for _, line := range n.coverage {
 		if !slices.Contains(e.Coverage, line) {

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/mod/modfile"
 
@@ -27,7 +27,7 @@ func golangciSettings(snapshot *lang.Snapshot, project string) string {
 	return tool.Nearest(snapshot, project, ".golangci.yml", ".golangci.yaml", ".golangci.toml", ".golangci.json")
 }
 
-const lintStarter = `# Layer rules for golangci-lint. This one is an example: replace it with your own.
+const lintStarter = `# Layer rules for golangci-lint, which dualring runs. This one is an example: replace it with your own.
 version: "2"
 linters:
   default: none
@@ -41,7 +41,7 @@ linters:
             - {pkg: %s/cmd, desc: libraries do not import commands}
 `
 
-// lintCheck is required where the base configures golangci-lint, and else does not run.
+// lintCheck runs where the base has settings for golangci-lint, and has adopted it.
 func (g *Go) lintCheck(job lang.Job) lang.Check {
 	const name = "go-lint"
 	if golangciSettings(job.Diff.From, job.Project) == "" || golangciSettings(job.Diff.To, job.Project) == "" {
@@ -52,8 +52,11 @@ func (g *Go) lintCheck(job lang.Job) lang.Check {
 			return gap
 		})
 	}
+	if settings := golangciSettings(job.Diff.From, job.Project); !tool.Adopted(job, golangci.Name, settings) {
+		return tool.NotAdopted(name, finding.TierBuild, golangci.Name, settings)
+	}
 	return lang.Check{
-		Name: name, Tier: finding.TierBuild, Required: true, BesideTests: true, Run: g.lint,
+		Name: name, Tier: finding.TierBuild, Linter: true, BesideTests: true, Run: g.lint,
 		Survey: func(ctx context.Context, job lang.Job) lang.Prospect {
 			return toolProspect(ctx, job, golangci, "golangci-lint, with your settings")
 		},
@@ -89,25 +92,59 @@ func (g *Go) lint(ctx context.Context, job lang.Job) (lang.Outcome, error) {
 		return lang.Outcome{}, err
 	}
 	dirs, outcome := m.scope(job)
+	if len(dirs) == 0 && !job.Baseline {
+		return outcome, nil
+	}
+	settings := golangciSettings(job.Diff.To, job.Project)
+	major, err := m.lintVersion(ctx, job)
+	if err != nil {
+		return outcome, err
+	}
+	if wanted := settingsVersion(tool.Text(ctx, job.Diff.To, settings)); wanted != major {
+		return outcome, tool.Unavailable("%s is for golangci-lint %d, and version %d is installed", settings, wanted, major)
+	}
 	// The flags undo any setting that would hide, cap or fix a finding.
-	cmd, err := m.toolCommand(ctx, job, golangci, "run", "--config", job.Abs(golangciSettings(job.Diff.To, job.Project)),
-		"--issues-exit-code=0", "--max-issues-per-linter=0", "--max-same-issues=0", "--uniq-by-line=false", "--fix=false",
-		"--new=false", "--new-from-rev=", "--new-from-merge-base=", "--new-from-patch=", "--timeout=0", "--path-mode=abs", "--allow-parallel-runners")
+	cmd, err := m.toolCommand(ctx, job, golangci, "run", "--config", job.Abs(settings), "--issues-exit-code=0", "--max-issues-per-linter=0",
+		"--max-same-issues=0", "--uniq-by-line=false", "--fix=false", "--new=false", "--new-from-rev=", "--new-from-patch=", "--allow-parallel-runners")
 	if err != nil || len(dirs) == 0 {
 		return outcome, err
 	}
 	// Its cache holds absolute paths, which another checkout must not be given.
-	cmd.Env = append(cmd.Env, "GOLANGCI_LINT_CACHE="+filepath.Join(job.Scratch, lang.Caches, "golangci-lint"))
+	cmd.Env = append(slices.Clone(cmd.Env), "GOLANGCI_LINT_CACHE="+filepath.Join(job.Scratch, lang.Caches, "golangci-lint"))
 	printed, err := tool.Report(ctx, job, func(file string) lang.Command {
-		cmd.Argv = slices.Concat(cmd.Argv, []string{"--output.json.path=" + file}, m.patterns(dirs))
+		own := []string{"--output.json.path=" + file, "--timeout=0", "--path-mode=abs", "--new-from-merge-base="}
+		if major == 1 { // most of whose releases take a limit of 0 at its word
+			own = []string{"--out-format=json:" + file, "--timeout=24h", "--path-prefix="}
+		}
+		cmd.Argv = slices.Concat(cmd.Argv, own, m.patterns(dirs))
 		return cmd
 	})
-	if err != nil && (strings.Contains(err.Error(), "unknown flag") || strings.Contains(err.Error(), "version of the configuration")) {
-		return outcome, tool.Unavailable("golangci-lint 2.1 or later is needed, with settings of version 2 (`golangci-lint migrate`): %v", err)
-	} else if err != nil {
+	if err != nil {
 		return outcome, err
 	}
 	return lintOutcome(job, printed, outcome)
+}
+
+// lintVersion is golangci-lint's major version. Some builds state none, so it goes by the flag for the report.
+func (m *module) lintVersion(ctx context.Context, job lang.Job) (int, error) {
+	cmd, err := m.toolCommand(ctx, job, golangci, "run", "--help")
+	if err != nil {
+		return 0, err
+	}
+	help, err := tool.Run(ctx, job, cmd)
+	if bytes.Contains(help, []byte("--output.json.path")) {
+		return 2, err
+	}
+	return 1, err
+}
+
+var secondVersion = regexp.MustCompile(`(?m)(^|[{,]\s*)["']?version["']?\s*[:=]\s*["']?2["']?\s*($|[,}#])`)
+
+func settingsVersion(text string) int {
+	if secondVersion.MatchString(text) {
+		return 2
+	}
+	return 1
 }
 
 func lintOutcome(job lang.Job, printed []byte, outcome lang.Outcome) (lang.Outcome, error) {
@@ -128,6 +165,9 @@ func lintOutcome(job lang.Job, printed []byte, outcome lang.Outcome) (lang.Outco
 		}
 		f.File, _ = job.Rel(issue.Pos.Filename)
 		if issue.FromLinter == "typecheck" {
+			if job.Baseline { // it then reports nothing else. A build that is older than the toolchain does so of sound code.
+				return lang.Outcome{}, tool.Unavailable("golangci-lint cannot load the base's code: %s", lang.UsefulEnd(issue.Text))
+			}
 			f = compileError(f.File, f.Line, issue.Text)
 			outcome.Coverage = append(outcome.Coverage, "Some code does not compile, and golangci-lint then reports nothing else.")
 		}

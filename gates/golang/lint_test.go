@@ -43,7 +43,7 @@ func TestTheStarterSettingsBlockOnlyNewLayerViolations(t *testing.T) {
 func TestCheatsThatFoolTheRealLinter(t *testing.T) {
 	t.Parallel()
 	linter := testenv.Need(t, testenv.ToolsDir("scanners/go/golangci-lint"))
-	const settings = "version: \"2\"\nlinters: {default: none, enable: [errcheck]}\n"
+	const settings = "# dualring\nversion: \"2\"\nlinters: {default: none, enable: [errcheck]}\n"
 	const careless = "package shop\n\nimport \"os\"\n\nfunc Clear() {\n\tos.Remove(\"cart\")%s\n}\n"
 	base := gatetest.Files{".golangci.yml": settings, "go.mod": layeredModule()["svc/go.mod"], "shop_test.go": layeredModule()["svc/shop_test.go"]}
 	run := gatetest.NewRun(t, goOnly, base)
@@ -69,19 +69,36 @@ func TestCheatsThatFoolTheRealLinter(t *testing.T) {
 	}
 }
 
-func TestAConfiguredLinterIsRequired(t *testing.T) {
+func TestALinterIsUsedOnlyAsTheProjectRunsIt(t *testing.T) {
 	t.Parallel()
-	files := layeredModule()
-	files[".golangci.yml"] = "version: \"2\"\n"
-	run := gatetest.NewRun(t, goOnly, files)
-	run.OnlyPrograms("go")
-	require.Contains(t, run.Judge(gatetest.Files{"a.txt": ""}), "the gate go-lint cannot run: golangci-lint is not on PATH; install it: go install")
-	require.Contains(t, run.Judge(gatetest.Files{"a.txt": ""}), "gates: {skip: [go-lint]}")
-
-	run = gatetest.NewRun(t, goOnly, files)
-	run.OnlyPrograms("go", "sh")
-	run.Settings.Skip = []string{"go-lint"}
-	require.Regexp(t, `(?s)^`+gatetest.Green+`.*go-lint: not-run it is named in gates.skip`, run.Judge(gatetest.Files{"a.txt": ""}))
+	const (
+		first, second = "linters: {disable-all: true, enable: [ineffassign]}\n", "version: \"2\"\nlinters: {default: none, enable: [ineffassign]}\n"
+		workflow      = "steps: [{uses: golangci/golangci-lint-action@v8}]\n"
+		one, two      = "golangci-lint-1/bin/golangci-lint", "scanners/go/golangci-lint"
+		blocks        = `blocker ineffassign: svc/sub/sub.go:4`
+		notRun        = `(?s)^` + gatetest.Green + `.*go-lint: not-run `
+	)
+	for name, c := range map[string]struct{ linter, settings, workflow, want string }{
+		"version 1":      {one, first, workflow, blocks},
+		"version 2":      {two, second, workflow, blocks},
+		"older settings": {two, first, workflow, notRun + ".golangci.yml is for golangci-lint 1, and version 2 is installed"},
+		"newer settings": {one, second, workflow, notRun + ".golangci.yml is for golangci-lint 2, and version 1 is installed"},
+		"settings alone": {two, second, "# golangci-lint\n", notRun + ".golangci.yml has settings for golangci-lint, but no script"},
+		"no program":     {"", second, workflow, notRun + "golangci-lint is not on PATH; install it: go install"},
+		"unknown linter": {two, strings.Replace(second, "ineffassign", "unheard-of", 1), workflow, notRun + "golangci-lint exited"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run := gatetest.NewRun(t, goOnly, gatetest.Files{
+				".golangci.yml": c.settings, ".github/workflows/ci.yml": c.workflow, "svc/go.mod": layeredModule()["svc/go.mod"],
+				"svc/shop_test.go": "package shop\n\nfunc Example() {\n\t// Output:\n}\n",
+			})
+			if run.OnlyPrograms("go"); c.linter != "" {
+				run.AddPrograms(gatetest.Files{"golangci-lint": fmt.Sprintf("#!/bin/sh\nexec %q \"$@\"\n", testenv.Need(t, testenv.ToolsDir(c.linter)))})
+			}
+			require.Regexp(t, c.want, run.Judge(gatetest.Files{"svc/sub/sub.go": "package sub\n\nfunc One() int {\n\tn := 2\n\tn = 1\n\treturn n\n}\n"}))
+		})
+	}
 }
 
 // The real govulncheck reads a database on disk, with one made-up flaw in a made-up module.

@@ -48,11 +48,10 @@ func (Java) Format(ctx context.Context, job lang.Job, file string, content []byt
 	return style(job).Format(ctx, job, file, content)
 }
 
-// formatCheck is not required: a project that chose the style has a plug-in for it, and need not have the program.
 func formatCheck(job lang.Job) lang.Check {
 	const name = "java-format"
 	if mentions(job, formatPlugin) {
-		check := style(job).Check(name, false)
+		check := style(job).Check(name)
 		check.BesideTests = true
 		return check
 	}
@@ -67,6 +66,7 @@ func checkstyleSettings(job lang.Job) string {
 
 const checkstyleStarter = `<?xml version="1.0"?>
 <!DOCTYPE module PUBLIC "-//Checkstyle//DTD Checkstyle Configuration 1.3//EN" "https://checkstyle.org/dtds/configuration_1_3.dtd">
+<!-- dualring runs Checkstyle with these settings. -->
 <module name="Checker">
   <module name="TreeWalker">
     <module name="IllegalImport"/>
@@ -77,9 +77,11 @@ const checkstyleStarter = `<?xml version="1.0"?>
 `
 
 func checkstyleCheck(job lang.Job) lang.Check {
-	check := lang.Check{Name: "java-checkstyle", Tier: finding.TierBuild, Required: true, Run: checkstyleByBuild}
+	check := lang.Check{Name: "java-checkstyle", Tier: finding.TierBuild, Linter: true, Run: checkstyleByBuild}
 	switch {
 	case mentions(job, checkstylePlugin):
+	case checkstyleSettings(job) != "" && !tool.Adopted(job, checkstyle.Name, checkstyleSettings(job)):
+		return tool.NotAdopted(check.Name, check.Tier, checkstyle.Name, checkstyleSettings(job))
 	case checkstyleSettings(job) != "":
 		check.Run, check.BesideTests = checkstyleByProgram, true
 		check.Survey = func(_ context.Context, job lang.Job) lang.Prospect {

@@ -55,6 +55,8 @@ type Check struct {
 	Tier finding.Tier
 	// Required checks block when they cannot run.
 	Required bool
+	// Linter checks are required in a project on whose base they ran. Where they could not, they are named as not verified.
+	Linter bool
 	// Advisory checks only ever warn.
 	Advisory bool
 	// BesideTests lets a check of the fast or the build tier run while the tests do. A blocker stops them.

@@ -31,29 +31,32 @@ type sections = map[string]*regexp.Regexp
 var (
 	ruff = script.Choice{
 		Files: []string{".ruff.toml", "ruff.toml"}, Sections: sections{"pyproject.toml": toolTable("ruff")}, Mention: mention("ruff(-check)?"),
+		Program: "ruff",
 	}
 	flake8 = script.Choice{
 		Files: []string{".flake8"}, Sections: sections{"setup.cfg": section("flake8"), "tox.ini": section("flake8")}, Mention: mention("flake8"),
+		Program: "flake8",
 	}
-	pylint = script.Choice{Files: []string{"pylintrc", ".pylintrc"}, Sections: sections{"pyproject.toml": toolTable("pylint")}}
+	pylint = script.Choice{Files: []string{"pylintrc", ".pylintrc"}, Sections: sections{"pyproject.toml": toolTable("pylint")}, Program: "pylint"}
 	mypy   = script.Choice{
 		Files: []string{"mypy.ini", ".mypy.ini"}, Sections: sections{"pyproject.toml": toolTable("mypy"), "setup.cfg": section("mypy")}, Mention: mention("mypy"),
+		Program: "mypy",
 	}
-	pyright      = script.Choice{Files: []string{"pyrightconfig.json"}, Sections: sections{"pyproject.toml": toolTable("pyright")}}
+	pyright      = script.Choice{Files: []string{"pyrightconfig.json"}, Sections: sections{"pyproject.toml": toolTable("pyright")}, Program: "pyright"}
 	importLinter = script.Choice{
 		Files: []string{".importlinter"}, Sections: sections{"pyproject.toml": toolTable("importlinter"), "setup.cfg": section("importlinter")},
 	}
 
 	formatters = []script.Formatter{
 		{Name: "isort", Argv: []string{"isort", "-", "--filename"}, Choice: script.Choice{
-			Files: []string{".isort.cfg"}, Sections: sections{"pyproject.toml": toolTable("isort"), "setup.cfg": section("isort")},
+			Files: []string{".isort.cfg"}, Sections: sections{"pyproject.toml": toolTable("isort"), "setup.cfg": section("isort")}, Program: "isort",
 		}},
 		{Name: "black", Argv: []string{"black", "-q", "-", "--stdin-filename"}, Choice: script.Choice{
-			Sections: sections{"pyproject.toml": toolTable("black")}, Mention: mention("black"),
+			Sections: sections{"pyproject.toml": toolTable("black")}, Mention: mention("black"), Program: "black",
 		}},
 		{Name: "ruff-format", Argv: []string{"ruff", "format", "--no-cache", "--force-exclude", "--stdin-filename"}, Choice: script.Choice{
 			Sections: sections{"pyproject.toml": toolTable(`ruff\.format`), "ruff.toml": section("format"), ".ruff.toml": section("format")},
-			Mention:  regexp.MustCompile(`\bruff[ -]format\b`),
+			Mention:  regexp.MustCompile(`\bruff[ -]format\b`), Program: "ruff",
 		}},
 	}
 )

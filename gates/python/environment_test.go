@@ -118,10 +118,10 @@ func TestRequirements(t *testing.T) {
 }
 
 func TestAMissingTool(t *testing.T) {
-	t.Run("blocks if it is configured", func(t *testing.T) {
-		run := shop(t, gatetest.Files{"ruff.toml": ""})
+	t.Run("is a gap if the project runs it", func(t *testing.T) {
+		run := shop(t, gatetest.Files{"ruff.toml": "", ".github/workflows/ci.yml": "- run: uvx ruff check\n"})
 		run.OnlyPrograms("python3")
-		assert.Contains(t, run.Judge(harmless), "the gate ruff cannot run: ruff is not installed")
+		assert.Regexp(t, "(?s)^"+gatetest.Green+".*ruff: not-run ruff is not installed", run.Judge(harmless))
 	})
 	t.Run("is a gap if it is only mentioned", func(t *testing.T) {
 		run := shop(t, gatetest.Files{".pre-commit-config.yaml": "repos:\n- hooks:\n  - id: black\n"})
@@ -135,6 +135,12 @@ func TestAMissingTool(t *testing.T) {
 		run.OnlyPrograms()
 		assert.Contains(t, run.Judge(harmless), "python3 is not installed")
 	})
+}
+
+func TestSettingsAloneRunNoLinter(t *testing.T) {
+	testenv.Need(t, "flake8")
+	run := shop(t, gatetest.Files{"tox.ini": "[flake8]\nmax-line-length = 10  # flake8 is gone\n"})
+	assert.Regexp(t, "(?s)^"+gatetest.Green+".*flake8: not-run tox.ini has settings for flake8, but no script", run.Judge(gatetest.Files{"src/shop/new.py": "import os\n"}))
 }
 
 func TestAHungTestIsNamed(t *testing.T) {

@@ -16,7 +16,7 @@ func TestMypyRunsOnceForATree(t *testing.T) {
 	t.Parallel()
 	testenv.Need(t, "mypy")
 	run := gatetest.NewRun(t, newRunner, gatetest.Files{
-		"pytest.ini": "", "mypy.ini": "[mypy]\n", "a.py": "ONE = 1\n", "test_a.py": "import a\ndef test_one():\n    assert a.ONE == 1\n",
+		"pytest.ini": "", "mypy.ini": "[mypy]\n# for dualring\n", "a.py": "ONE = 1\n", "test_a.py": "import a\ndef test_one():\n    assert a.ONE == 1\n",
 	})
 	require.Contains(t, run.Judge(gatetest.Files{"a.py": "ONE = 2 - 1\n"}), gatetest.Green)
 	logs, err := filepath.Glob(filepath.Join(run.StateDir, "logs", "*-mypy.log"))

@@ -75,15 +75,16 @@ func (m message) finding(job lang.Job) (finding.Finding, bool) {
 
 var clippyLints = regexp.MustCompile(`(?m)^\[(workspace\.)?lints\.clippy\]`)
 
-// clippyCheck is required, and blocks on denied lints, where the project configures Clippy. Elsewhere lints only warn.
+// clippyCheck blocks on denied lints where the manifest lists them, or the project has settings for Clippy and runs it. Elsewhere lints only warn.
 func clippyCheck(job lang.Job) lang.Check {
-	configured := tool.Nearest(job.Diff.From, job.Project, "clippy.toml", ".clippy.toml") != "" ||
+	settings := tool.Nearest(job.Diff.From, job.Project, "clippy.toml", ".clippy.toml")
+	configured := settings != "" && tool.Adopted(job, "clippy", settings) ||
 		clippyLints.MatchString(tool.Text(context.Background(), job.Diff.From, path.Join(job.Project, "Cargo.toml")))
 	return lang.Check{
-		Name: "rust-clippy", Tier: finding.TierBuild, Required: configured, BesideTests: true,
+		Name: "rust-clippy", Tier: finding.TierBuild, Linter: configured, BesideTests: true,
 		Run: func(ctx context.Context, job lang.Job) (lang.Outcome, error) { return lint(ctx, job, configured) },
 		Survey: func(_ context.Context, job lang.Job) lang.Prospect {
-			return clippy.Prospect(job, map[bool]string{true: "denied lints block", false: "warnings only, as the project has no settings for it"}[configured])
+			return clippy.Prospect(job, map[bool]string{true: "denied lints block", false: "warnings only, as the project does not ask for more"}[configured])
 		},
 	}
 }

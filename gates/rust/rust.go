@@ -115,9 +115,8 @@ func (Rust) Version(ctx context.Context, job lang.Job) (string, error) {
 
 // Checks implements lang.Language.
 func (r Rust) Checks(job lang.Job) []lang.Check {
-	style := style(job)
 	return []lang.Check{
-		style.Check("rust-format", style.Chosen), clippyCheck(job),
+		style(job).Check("rust-format"), clippyCheck(job),
 		tool.Audit(r, func(_ context.Context, job lang.Job) lang.Prospect {
 			return auditor.Prospect(job, "cargo audit, "+tool.WhenAudited)
 		}, audit),

@@ -40,9 +40,7 @@ const filesPerRun = 1000
 func (f Family[P]) Checks(job lang.Job, open Opener[P]) []lang.Check {
 	var checks []lang.Check
 	for _, checker := range f.Checkers {
-		if used, configured := checker.In(job); used {
-			checks = append(checks, lang.Check{Name: checker.Name, Tier: f.Tier, Required: configured, BesideTests: f.BesideTests, Run: f.run(checker, open)})
-		}
+		checks = append(checks, checker.gates(job, lang.Check{Name: checker.Name, Tier: f.Tier, BesideTests: f.BesideTests, Run: f.run(checker, open)})...)
 	}
 	if len(checks) == 0 {
 		return []lang.Check{Gap(f.Gate, f.Tier, f.Kind)}

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"path"
@@ -80,6 +81,8 @@ type Choice struct {
 	Sections map[string]*regexp.Regexp
 	// Mention finds it in manifests and in the scripts that developers run.
 	Mention *regexp.Regexp
+	// Program, if set, makes settings count only where the project has adopted the program: see tool.Adopted.
+	Program string
 }
 
 var scriptFiles = []string{
@@ -139,4 +142,28 @@ func (c Choice) In(job lang.Job) (used, configured bool) {
 		}
 	}
 	return used, false
+}
+
+// unadopted is the file with settings for a tool that the project does not run, or "".
+func (c Choice) unadopted(job lang.Job) string {
+	if c.Program == "" {
+		return ""
+	}
+	settings := cmp.Or(c.Settings(job.Diff.From, job.Project), c.Settings(job.Diff.To, job.Project))
+	if settings == "" || tool.Adopted(job, c.Program, settings) {
+		return ""
+	}
+	return settings
+}
+
+// gates is the tool's gate, if the project shows any sign of the tool.
+func (c Choice) gates(job lang.Job, check lang.Check) []lang.Check {
+	if used, _ := c.In(job); !used {
+		return nil
+	}
+	if settings := c.unadopted(job); settings != "" {
+		return []lang.Check{tool.NotAdopted(check.Name, check.Tier, c.Program, settings)}
+	}
+	check.Linter = true
+	return []lang.Check{check}
 }

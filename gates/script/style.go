@@ -37,7 +37,7 @@ type Style struct {
 // Format implements lang.Formatter.
 func (s *Style) Format(ctx context.Context, job lang.Job, file string, content []byte) ([]byte, error) {
 	for _, formatter := range s.Formatters {
-		if used, _ := formatter.In(job); !used {
+		if used, _ := formatter.In(job); !used || formatter.unadopted(job) != "" {
 			continue
 		}
 		tools, files, err := s.Open(ctx, job)
@@ -87,10 +87,8 @@ func (s *Style) apply(ctx context.Context, tools Tools, formatter Formatter, fil
 func (s *Style) Checks(job lang.Job) []lang.Check {
 	var checks []lang.Check
 	for _, formatter := range s.Formatters {
-		if used, configured := formatter.In(job); used {
-			run := func(ctx context.Context, job lang.Job) (lang.Outcome, error) { return s.check(ctx, job, formatter) }
-			checks = append(checks, lang.Check{Name: formatter.Name, Tier: finding.TierFast, Required: configured, Run: run})
-		}
+		run := func(ctx context.Context, job lang.Job) (lang.Outcome, error) { return s.check(ctx, job, formatter) }
+		checks = append(checks, formatter.gates(job, lang.Check{Name: formatter.Name, Tier: finding.TierFast, Run: run})...)
 	}
 	if len(checks) == 0 {
 		return []lang.Check{Gap(s.Gate, finding.TierFast, "formatter")}

@@ -95,7 +95,7 @@ func (Swift) Checks(job lang.Job) []lang.Check {
 		return lang.Prospect{Outlook: lang.Idle, Note: "there is no .swift-format, and no style is imposed"}
 	})
 	if settings(job, ".swift-format") != "" {
-		format = style(job).Check(format.Name, true)
+		format = style(job).Check(format.Name)
 	}
 	lint := tool.Unconfigured("swift-lint", func(_ context.Context, job lang.Job) lang.Prospect {
 		gap := swiftlint.Gap(job, "there is no .swiftlint.yml, so no layer rule is checked")
@@ -103,7 +103,7 @@ func (Swift) Checks(job lang.Job) []lang.Check {
 		return gap
 	})
 	if settings(job, ".swiftlint.yml") != "" {
-		lint = lang.Check{Name: lint.Name, Tier: finding.TierFast, Required: true, Run: runSwiftLint, Survey: func(_ context.Context, job lang.Job) lang.Prospect {
+		lint = lang.Check{Name: lint.Name, Tier: finding.TierFast, Linter: true, Run: runSwiftLint, Survey: func(_ context.Context, job lang.Job) lang.Prospect {
 			return swiftlint.Prospect(job, "SwiftLint, with your settings")
 		}}
 	}

@@ -70,9 +70,9 @@ func (s Style) Format(ctx context.Context, job lang.Job, file string, content []
 }
 
 // Check is the gate that holds changed files to the style.
-func (s Style) Check(name string, required bool) lang.Check {
+func (s Style) Check(name string) lang.Check {
 	return lang.Check{
-		Name: name, Tier: finding.TierFast, Required: required, Run: s.check,
+		Name: name, Tier: finding.TierFast, Linter: true, Run: s.check,
 		Survey: func(_ context.Context, job lang.Job) lang.Prospect {
 			return s.Prospect(job, s.Name+" on changed files")
 		},
