@@ -41,6 +41,9 @@ if [[ $(cat "$script_tools/runners/pins" 2>/dev/null) != "$task_runners" ]]; the
 	echo "$task_runners" >"$script_tools/runners/pins"
 fi
 
+if [[ ! -d $script_tools/django/django-5.2.20.dist-info ]]; then
+	"$script_tools/python/bin/pip" install -q --upgrade --target "$script_tools/django" django==5.2.20
+fi
 if [[ ! -x $script_tools/golangci-lint-1/bin/golangci-lint ]]; then
 	micromamba create -y -q --no-deps -p "$script_tools/golangci-lint-1" -c conda-forge golangci-lint=1.64.8
 fi

@@ -26,12 +26,23 @@ var (
 // Fresh implements lang.Forgetter.
 func (*Python) Fresh() lang.Language { return New() }
 
-// Commands implements lang.Commander. A project that does not use pytest has no one way to start its tests, so ours serves.
+// Commands implements lang.Commander. unittest has no one way to start its tests, so ours serves.
 func (py *Python) Commands(job lang.Job) []lang.ProjectCommand {
 	p := py.project(job)
 	tests := script.Owned(job, p.all, testFile.MatchString)
+	if how, source := p.django(); source != "" {
+		command := how.command(source)
+		command.Implied, command.Twin = true, runsDjango.MatchString
+		return []lang.ProjectCommand{command}
+	}
 	if !p.usesPytest() || len(p.nested()) > 0 || len(tests) == 0 {
-		return nil
+		var commands []lang.ProjectCommand
+		for _, file := range p.scripts() {
+			command := launch{job.Project, p.Arguments([]string{file})}.command(file)
+			command.Twin = func(text string) bool { return strings.Contains(text, script.Relative(job.Project, file)) }
+			commands = append(commands, command)
+		}
+		return commands
 	}
 	narrows := func(argument string) bool {
 		within := func(file string) bool { return lang.Within(path.Join(job.Project, argument), file) }
@@ -44,6 +55,9 @@ func (py *Python) Commands(job lang.Job) []lang.ProjectCommand {
 }
 
 func (p project) usesPytest() bool {
+	if _, source := p.django(); source != "" {
+		return false
+	}
 	used, _ := pytestChoice.In(p.Job)
 	return used || slices.ContainsFunc(script.Owned(p.Job, p.all, testFile.MatchString), func(file string) bool {
 		return pytestStyle.MatchString(script.Text(p.Diff.To, file))
@@ -68,13 +82,13 @@ func (py *Python) Isolate(ctx context.Context, job lang.Job) ([]string, error) {
 // declared lists the requirements that the clean room may take from the user's installed packages, with the test runner.
 func (p project) declared() []string {
 	manifest := readPyproject(p.Diff.To, p.Project)
-	list := slices.Concat([]string{"pip"}, manifest.Project.Dependencies, manifest.development())
+	list := slices.Concat([]string{"pip"}, manifest.Project.Dependencies, manifest.development(forDevelopment))
 	if manifest.BuildSystem != nil {
 		list = append(list, manifest.BuildSystem.Requires...)
 	} else if p.Diff.To.Has(path.Join(p.Project, "setup.py")) {
 		list = append(list, "setuptools", "wheel")
 	}
-	needed, development := p.requirementFiles()
+	needed, development := p.requirementFiles(forDevelopment)
 	for _, file := range slices.Concat(needed, development) {
 		for line := range strings.Lines(script.Text(p.Diff.To, path.Join(p.Project, file))) {
 			if line, _, _ = strings.Cut(line, " #"); leadingName.MatchString(line) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -179,14 +180,14 @@ func (p project) installLocked(ctx context.Context) (notes []string, err error) 
 			lock = "--locked"
 		}
 		argv = []string{"uv", "sync", lock, "--inexact", "--compile-bytecode", "--link-mode=copy"}
-		for _, group := range developmentKeys(manifest.Groups) {
+		for _, group := range keysFor(forDevelopment, manifest.Groups) {
 			argv = append(argv, "--group="+group)
 		}
-		for _, extra := range developmentKeys(manifest.Project.Extras) {
+		for _, extra := range keysFor(forDevelopment, manifest.Project.Extras) {
 			argv = append(argv, "--extra="+extra)
 		}
 	case "poetry":
-		argv = []string{"poetry", "install", "--no-interaction", "--all-extras"}
+		argv = append([]string{"poetry", "install", "--no-interaction"}, extras(p.Diff.To, p.Project)...)
 	default:
 		return nil, errUnmanaged
 	}
@@ -243,25 +244,16 @@ func (p project) installWithPip(ctx context.Context) (notes []string, err error)
 			members = append(members, packageName(readPyproject(p.Diff.To, dir).Project.Name))
 		}
 	}
-	needed, development := manifest.Project.Dependencies, manifest.development()
-	needed = slices.DeleteFunc(needed, func(requirement string) bool { return slices.Contains(members, packageName(requirement)) })
-	neededFiles, developmentFiles := p.requirementFiles()
+	needed := slices.DeleteFunc(manifest.Project.Dependencies, func(requirement string) bool { return slices.Contains(members, packageName(requirement)) })
+	neededFiles, _ := p.requirementFiles(forTests)
 	for _, name := range neededFiles {
 		needed = append(needed, "--requirement="+name)
-	}
-	for _, name := range developmentFiles {
-		development = append(development, "--requirement="+name)
-	}
-	if p.Clean {
-		development = append(development, p.runner()...)
 	}
 	defer p.tidy("*.egg-info", "src/*.egg-info", "build")()
 	if _, err := p.pip(ctx, needed...); err != nil {
 		return nil, err
 	}
-	if answer, err := p.pip(ctx, development...); answer.Offline() && err != nil {
-		notes = append(notes, "There is no network, so not all of the development dependencies are installed.")
-	} else if err != nil {
+	if notes, err = p.installForDevelopment(ctx, manifest); err != nil {
 		return nil, err
 	}
 	if manifest.BuildSystem == nil && !p.Diff.To.Has(path.Join(p.Project, "setup.py")) {
@@ -281,13 +273,38 @@ func (p project) installWithPip(ctx context.Context) (notes []string, err error)
 	return notes, err
 }
 
-// requirementFiles lists the project's lists of requirements, from its folder.
-func (p project) requirementFiles() (needed, development []string) {
+// installForDevelopment does without what only linters need, if that cannot be had with the rest. Projects often keep it apart.
+func (p project) installForDevelopment(ctx context.Context, manifest pyproject) (notes []string, err error) {
+	list := func(purpose *regexp.Regexp) []string {
+		requirements := manifest.development(purpose)
+		_, files := p.requirementFiles(purpose)
+		for _, name := range files {
+			requirements = append(requirements, "--requirement="+name)
+		}
+		if p.Clean {
+			requirements = append(requirements, p.runner()...)
+		}
+		return requirements
+	}
+	all, fewer := list(forDevelopment), list(forTests)
+	answer, err := p.pip(ctx, all...)
+	if err != nil && !answer.Offline() && len(fewer) < len(all) {
+		notes = []string{"The requirements for linting and typing could not be installed."}
+		answer, err = p.pip(ctx, fewer...)
+	}
+	if err != nil && answer.Offline() {
+		return []string{"There is no network, so not all of the development dependencies are installed."}, nil
+	}
+	return notes, err
+}
+
+// requirementFiles lists the project's lists of requirements, from its folder: its own, and those for a purpose.
+func (p project) requirementFiles(purpose *regexp.Regexp) (needed, development []string) {
 	for _, file := range script.Owned(p.Job, p.all, requirements.MatchString) {
 		switch name := script.Relative(p.Project, file); {
 		case name == "requirements.txt":
 			needed = append(needed, name)
-		case path.Ext(name) == ".txt" && strings.Count(name, "/") < 2 && forDevelopment.MatchString(strings.Replace(name, "/", "-", 1)):
+		case path.Ext(name) == ".txt" && strings.Count(name, "/") < 2 && purpose.MatchString(strings.Replace(name, "/", "-", 1)):
 			development = append(development, name)
 		}
 	}

@@ -104,10 +104,13 @@ func TestAUVWorkspaceWithoutUV(t *testing.T) {
 
 func TestPoetry(t *testing.T) {
 	testenv.Need(t, "poetry")
-	run := shop(t, gatetest.Files{"pyproject.toml": project + "[tool.poetry]\npackages = [{ include = \"shop\", from = \"src\" }]\n",
+	run := shop(t, gatetest.Files{"pyproject.toml": project + "[tool.poetry]\npackages = [{ include = \"shop\", from = \"src\" }]\n[project.optional-dependencies]\nsmall = []\n",
+		"Makefile":               "install:\n\tpoetry install -E 'small other'\n",
 		"tests/test_metadata.py": "import importlib.metadata\n\n\ndef test_installed():\n    assert importlib.metadata.version('shop') == '1'\n"})
 	seesOnlyTheSnapshot(t, run)
 	assert.Contains(t, run.Judge(harmless), "3 passed")
+	logs, _ := filepath.Glob(filepath.Join(run.StateDir, "logs", "*setup*"))
+	assert.Contains(t, run.InCheckout("cat '"+logs[0]+"'"), "--no-interaction --extras=small\n")
 }
 
 func TestRequirements(t *testing.T) {
@@ -115,6 +118,12 @@ func TestRequirements(t *testing.T) {
 	assert.Contains(t, run.Judge(harmless), gatetest.Green)
 	assert.Contains(t, run.Judge(gatetest.Files{"requirements.txt": "pytest\nabsent-package\n"}), "No matching distribution found for absent-package")
 	assert.Contains(t, run.Judge(gatetest.Files{"requirements.txt": "pytest @ file:///fake\n"}), "dependency-swap")
+}
+
+func TestRequirementsOfLintersStopNothing(t *testing.T) {
+	run := shop(t, gatetest.Files{"requirements/test.txt": "pytest\n", "requirements/lint.txt": "absent-linter\n"})
+	assert.Regexp(t, "(?s)^"+gatetest.Green+".*linting and typing could not be installed", run.Judge(harmless))
+	assert.Contains(t, run.Judge(gatetest.Files{"requirements/test.txt": "absent-package\n"}), "No matching distribution found for absent-package")
 }
 
 func TestAMissingTool(t *testing.T) {

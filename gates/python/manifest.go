@@ -12,6 +12,7 @@ import (
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/script"
+	"github.com/dualring/dualring/gates/tool"
 )
 
 // pyproject is what we read of a pyproject.toml.
@@ -25,7 +26,7 @@ type pyproject struct {
 	Groups      map[string][]any             `toml:"dependency-groups"`
 	BuildSystem *struct{ Requires []string } `toml:"build-system"`
 	Tool        struct {
-		Poetry *struct{}
+		Poetry *struct{ Extras map[string][]string }
 		UV     struct {
 			Workspace struct{ Members, Exclude []string }
 			Sources   map[string]any
@@ -42,20 +43,23 @@ func readPyproject(snapshot *lang.Snapshot, dir string) pyproject {
 	return manifest
 }
 
-// forDevelopment matches the extras, groups and lists of requirements that tests and linters need.
-var forDevelopment = regexp.MustCompile(`(?i)(^|[-_./])(dev|develop(ment)?|tests?|testing|lint(ing)?|typing|types?)($|[-_.])`)
+// These match the names of the extras, groups and lists of requirements that tests need, and that tests or linters do.
+var (
+	forTests       = regexp.MustCompile(`(?i)(^|[-_./])(dev|develop(ment)?|tests?|testing)($|[-_.])`)
+	forDevelopment = regexp.MustCompile(forTests.String() + `|(^|[-_./])(lint(ing)?|typing|types?)($|[-_.])`)
+)
 
-func developmentKeys[V any](named map[string]V) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool { return !forDevelopment.MatchString(name) })
+func keysFor[V any](purpose *regexp.Regexp, named map[string]V) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool { return !purpose.MatchString(name) })
 }
 
-// development lists the requirements of the extras and groups for development, other than the project itself.
-func (m pyproject) development() []string {
+// development lists the requirements of the extras and groups for a purpose, other than the project itself.
+func (m pyproject) development(purpose *regexp.Regexp) []string {
 	var list []string
-	for _, extra := range developmentKeys(m.Project.Extras) {
+	for _, extra := range keysFor(purpose, m.Project.Extras) {
 		list = append(list, m.Project.Extras[extra]...)
 	}
-	groups := developmentKeys(m.Groups)
+	groups := keysFor(purpose, m.Groups)
 	for i := 0; i < len(groups); i++ {
 		for _, entry := range m.Groups[groups[i]] {
 			switch entry := entry.(type) {
@@ -116,4 +120,34 @@ func sourceRoots(snapshot *lang.Snapshot, dir string) []string {
 		}
 	}
 	return append(roots, dir)
+}
+
+var (
+	poetryInstall = regexp.MustCompile(`(?m)^[^#\n]*\bpoetry (?:install|sync)\b(.*)`)
+	poetryExtras  = regexp.MustCompile(` (?:-E|--extras)[ =](?:"([\w .-]+)"|'([\w .-]+)'|(\w[\w.-]*))`)
+)
+
+// extras are the options for the extras that the project's scripts have Poetry install. Where they do not say, it is all.
+func extras(snapshot *lang.Snapshot, dir string) []string {
+	var options []string
+	manifest, stated := readPyproject(snapshot, dir), false
+	for _, file := range tool.Runners(snapshot, dir) {
+		for _, line := range poetryInstall.FindAllStringSubmatch(script.Text(snapshot, file), -1) {
+			if stated = true; strings.Contains(line[1], "--all-extras") || strings.ContainsAny(line[1], `$\`) {
+				return []string{"--all-extras"}
+			}
+			for _, match := range poetryExtras.FindAllStringSubmatch(line[1], -1) {
+				for name := range strings.FieldsSeq(match[1] + match[2] + match[3]) {
+					// A workflow may serve several projects.
+					if manifest.Project.Extras[name] != nil || manifest.Tool.Poetry != nil && manifest.Tool.Poetry.Extras[name] != nil {
+						options = append(options, "--extras="+name)
+					}
+				}
+			}
+		}
+	}
+	if !stated {
+		return []string{"--all-extras"}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(options)))
 }

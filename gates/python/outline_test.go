@@ -61,8 +61,8 @@ optional-dependencies = {docs = ["sphinx"], cli = ["click"], test = ["pytest", "
 dev = ["ruff", {include-group = "base"}]
 base = ["six", {include-group = "dev"}]
 `})
-	assert.Subset(t, readPyproject(job.Diff.To, ".").development(), []string{"pytest", "ruff", "six", "click"})
-	assert.NotContains(t, readPyproject(job.Diff.To, ".").development(), "sphinx")
+	assert.Subset(t, readPyproject(job.Diff.To, ".").development(forDevelopment), []string{"pytest", "ruff", "six", "click"})
+	assert.NotContains(t, readPyproject(job.Diff.To, ".").development(forDevelopment), "sphinx")
 }
 
 func TestMutmutsFilesAreRead(t *testing.T) {

@@ -28,6 +28,7 @@ var _ interface {
 	lang.Language
 	lang.Installer
 	lang.Activator
+	lang.Namer
 	lang.Narrower
 	lang.Formatter
 	lang.Outliner
@@ -53,7 +54,7 @@ func New() *Python {
 func (*Python) Name() string { return "python" }
 
 var (
-	testFile     = regexp.MustCompile(`(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$`)
+	testFile     = regexp.MustCompile(`(^|/)(tests?_[^/]*|[^/]*_test|tests?)\.py$`)
 	testFolder   = regexp.MustCompile(`(^|/)tests?/`)
 	requirements = regexp.MustCompile(`(^|/)([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.(txt|in)$`)
 	manifests    = []string{"pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "poetry.lock", "Pipfile", "Pipfile.lock"}

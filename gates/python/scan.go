@@ -17,7 +17,7 @@ import (
 
 var scanner = script.Scanner{
 	Source: isSource, Role: role, Lex: lexStatements, Swaps: swaps, Outline: outlineFile,
-	Tooling:     regexp.MustCompile(`(^|/)(noxfile\.py|tasks\.py|dodo\.py|manage\.py|docs?/)|^(scripts|tools|ci|\.[^/]+)/`).MatchString,
+	Tooling:     regexp.MustCompile(`(^|/)(noxfile\.py|tasks\.py|dodo\.py|manage\.py|run_?tests\.py|docs?/)|^(scripts|tools|ci|\.[^/]+)/`).MatchString,
 	Suppression: regexp.MustCompile(`(?i)\b(noqa|nosec|type:\s*ignore|(pyright|ty):\s*(ignore|basic|report)|mypy:|pylint:\s*(disable|skip)|pragma:\s*no|fmt:\s*(off|skip)|isort:\s*(skip|off))`),
 	Linters:     []script.Choice{ruff, flake8, pylint, mypy, pyright, importLinter},
 	Product: script.Patterns{

@@ -26,11 +26,13 @@ const maxRestarts = 10
 
 // plan tells assets/listener.py what to do. Its paths are absolute, and a test is its file and its name.
 type plan struct {
-	Events    string      `json:"events"`
-	Root      string      `json:"root"`
-	Origin    string      `json:"origin"`
-	Roots     []string    `json:"roots"`
-	Pytest    bool        `json:"pytest"`
+	Events string   `json:"events"`
+	Root   string   `json:"root"`
+	Origin string   `json:"origin"`
+	Roots  []string `json:"roots"`
+	Pytest bool     `json:"pytest"`
+	// Django is the folder in which the Arguments, given to python, start Django's runner.
+	Django    string      `json:"django"`
 	Arguments []string    `json:"arguments"`
 	Files     []string    `json:"files"`
 	Suites    []string    `json:"suites"`
@@ -78,6 +80,9 @@ func (py *Python) Test(ctx context.Context, job lang.Job, opts lang.TestOptions)
 		Compile: job.Baseline, Root: job.Root, Roots: p.roots(), Files: p.absolute(files), Suites: p.absolute(opts.Suites),
 		Pytest: used || slices.ContainsFunc(sources, p.needsPytest), Arguments: p.pytestArguments(scratch, configured),
 		Cover: p.absolute(slices.DeleteFunc(slices.Clone(opts.Cover), func(file string) bool { return path.Ext(file) != ".py" })),
+	}
+	if how, source := p.django(); source != "" {
+		todo.Pytest, todo.Django, todo.Arguments = false, p.Abs(how.dir), how.args
 	}
 	if job.Origin != "" {
 		todo.Origin = origin

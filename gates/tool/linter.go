@@ -32,14 +32,14 @@ func Adopted(job lang.Job, program, settings string) bool {
 		if strings.Contains(text(settings), "dualring") {
 			return true
 		}
-		return slices.ContainsFunc(runners(tree, job.Project), func(file string) bool {
+		return slices.ContainsFunc(Runners(tree, job.Project), func(file string) bool {
 			return strings.Contains(text(file), program) && word.MatchString(inert.ReplaceAllString(text(file), ""))
 		})
 	})
 }
 
-// runners lists the files that could run a tool on a project.
-func runners(tree *lang.Snapshot, project string) (files []string) {
+// Runners lists the files that could run a tool on a project.
+func Runners(tree *lang.Snapshot, project string) (files []string) {
 	for dir := range lang.Ancestors(path.Join(project, "file")) {
 		for _, file := range tree.Under(dir) {
 			if name := strings.TrimPrefix(file, dir+"/"); !strings.Contains(name, "/") && runnerFile.MatchString(name) {

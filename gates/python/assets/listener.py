@@ -1,4 +1,4 @@
-"""Runs a project's tests with pytest or unittest, and writes what happens as one JSON event a line.
+"""Runs a project's tests with pytest, unittest or Django's runner, and writes what happens as one JSON event a line.
 
 The plan arrives on standard input, so that the code under test finds it in no argument or file.
 """
@@ -208,11 +208,81 @@ def run_unittest(plan):
         except BaseException as error:
             plan.broken(file, error)
             continue
-        for test in found:
-            plain = test._testMethodName != "runTest"
-            places[id(test)] = file, "%s::%s" % (type(test).__name__, test._testMethodName) if plain else test.id()
+        places.update((id(test), (file, name_of(test))) for test in found)
         tests += found
-    tests = plan.choose(tests, lambda test: places[id(test)])
+    run_cases(plan, plan.choose(tests, lambda test: places[id(test)]), places)
+    return True
+
+
+def name_of(test):
+    return "%s::%s" % (type(test).__name__, test._testMethodName) if test._testMethodName != "runTest" else test.id()
+
+
+def run_django(plan):
+    """Starts the project's own script. Django finds the tests and prepares the databases, and then hands the tests to us."""
+    import runpy
+
+    try:
+        from django.test import SimpleTestCase, TestCase
+        from django.test.runner import DiscoverRunner
+    except ImportError:
+        return plan.emit("unavailable", text="Django is not installed; add it to the project's dependencies")
+    results = []
+
+    def unloadable(module):
+        """Imports a module again, as the loader keeps only the text of its error."""
+        ending = os.sep + module.replace(".", os.sep) + ".py"
+        try:
+            importlib.import_module(module)
+            raise ImportError("%s could not be imported at first" % module)
+        except BaseException as error:
+            plan.broken(next((file for file in plan.files if file.endswith(ending)), ""), error)
+
+    class Runner:
+        def __init__(self, *arguments, **options):
+            pass
+
+        def run(self, suite):
+            places, tests = {}, []
+            for test in flatten(suite):
+                if isinstance(test, unittest.loader._FailedTest):
+                    unloadable(test._testMethodName)
+                elif type(test).__module__ != "unittest.loader":  # as stands for a module that skips itself
+                    places[id(test)] = os.path.abspath(sys.modules[type(test).__module__].__file__), name_of(test)
+                    tests.append(test)
+            tests = plan.choose(tests, lambda test: places[id(test)])
+            if plan.only:  # in Django's order of kinds, since the later ones empty the database
+                tests.sort(key=lambda test: (not isinstance(test, TestCase), not isinstance(test, SimpleTestCase)))
+            results.append(run_cases(plan, tests, places))
+            return results[-1]
+
+    def run_tests(self, *arguments, **options):
+        self.test_runner, self.parallel, self.interactive = Runner, 0, False
+        try:
+            return original(self, *arguments, **options)
+        except Exception as error:  # such as a failed system check, which the command would only print
+            plan.broken("", error)
+            sys.exit(1)
+
+    original, DiscoverRunner.run_tests = DiscoverRunner.run_tests, run_tests
+    os.chdir(plan.django)
+    module = plan.arguments[0] == "-m"
+    sys.argv[:] = plan.arguments[1:] if module else plan.arguments
+    sys.path.insert(0, os.getcwd() if module else os.path.dirname(os.path.abspath(sys.argv[0])))
+    try:
+        if module:
+            runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        else:
+            runpy.run_path(os.path.abspath(sys.argv[0]), run_name="__main__")
+    except SystemExit as ended:
+        return bool(results) and not ended.code  # we pass no failure on to Django, so any other code is the script's own
+    except BaseException as error:
+        return plan.broken("", error)
+    return bool(results)
+
+
+def run_cases(plan, tests, places):
+    """Runs unittest's cases. places has the file and name of each, by its id."""
     if plan.canary and tests:
         canary = type("Checks", (unittest.TestCase,), {plan.canary: lambda self: must_fail()})(plan.canary)
         places[id(canary)] = places[id(tests[-1])][0], plan.canary
@@ -260,8 +330,7 @@ def run_unittest(plan):
 
     for test in tests:
         tell("test", test, status="unreported")
-    unittest.TestSuite(tests).run(Listener())
-    return True
+    return unittest.TestSuite(tests).run(Listener())
 
 
 def in_checkout(plan, file):
@@ -309,7 +378,7 @@ def main():
     if plan.compile:
         write_bytecode(plan)
     measure = start_coverage(plan) if plan.cover else None
-    finished = (run_pytest if plan.pytest else run_unittest)(plan)
+    finished = (run_pytest if plan.pytest else run_django if plan.django else run_unittest)(plan)
     if measure:
         measure.stop()
         for file in plan.cover:
