@@ -45,8 +45,8 @@ func brokenEnvironment(m *measurement, commands []Command) string {
 			if f.Rule == ruleCommand && serviceDown.MatchString(f.Detail) {
 				return fmt.Sprintf("the gate %s cannot reach a service: %s\n%s", result.Gate, f.Detail, startServicesHint)
 			}
-			if f.Rule == lang.RuleCompile && outage.MatchString(f.Detail) {
-				return fmt.Sprintf("the base cannot be built here: %s\nRestore the network or the disk, or fetch the dependencies first", f.Detail)
+			if isUnbuildableHere(f) && tally(m.Tests, lang.Passed) == 0 { // else a change may leave that part alone
+				return unbuildable(f)
 			}
 		}
 	}
@@ -70,6 +70,14 @@ func brokenEnvironment(m *measurement, commands []Command) string {
 	return ""
 }
 
+func isUnbuildableHere(f finding.Finding) bool {
+	return f.Rule == lang.RuleCompile && outage.MatchString(f.Detail)
+}
+
+func unbuildable(f finding.Finding) string {
+	return fmt.Sprintf("the base cannot be built here: %s\nRestore the network or the disk, or fetch the dependencies first", f)
+}
+
 const startServicesHint = "Start what the tests need, or let dualring do so with services.up in dualring.yaml"
 
 // checkEnvironment looks at blockers that read like an outage. If the base, which was fine, now fails
@@ -77,6 +85,12 @@ const startServicesHint = "Start what the tests need, or let dualring do so with
 func (j *judgment) checkEnvironment(ctx context.Context) error {
 	suspect := map[string]bool{}
 	for gate, e := range j.book.entries {
+		for _, f := range e.Findings {
+			if isUnbuildableHere(f) && slices.ContainsFunc(j.base.Findings[gate], func(old finding.Finding) bool { return isUnbuildableHere(old) && old.File == f.File }) {
+				j.report.Broken = j.site.clean(unbuildable(f))
+				return nil
+			}
+		}
 		if slices.ContainsFunc(e.Findings, j.base.isNewOutage) {
 			suspect[gate] = true
 		}

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -11,6 +12,8 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/gates/tool"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/tree"
 )
@@ -101,6 +104,33 @@ func substitutes(ctx context.Context, snapshot *lang.Snapshot, file string) ([]s
 		subs = append(subs, substitute{replace.Old.Path, replace.New.Path, replace.Syntax.Start.Line, false})
 	}
 	return subs, nil
+}
+
+// selfContained returns a *lang.Unavailable if a module takes code from a folder beside the repository, which set-up has not made.
+func selfContained(ctx context.Context, job lang.Job) error {
+	manifest := path.Join(job.Project, "go.mod")
+	mod, _ := modfile.ParseLax(manifest, []byte(tool.Text(ctx, job.Diff.To, manifest)), nil)
+	work, err := workspace(ctx, job)
+	if err != nil || mod == nil || lang.Aside(manifest) || job.Diff.To.Has(path.Join(path.Dir(cmp.Or(work, manifest)), "vendor/modules.txt")) {
+		return err
+	}
+	for _, file := range []string{work, manifest} {
+		subs, err := substitutes(ctx, job.Diff.To, file)
+		if err != nil {
+			return err
+		}
+		for _, sub := range subs {
+			folder := path.Join(path.Dir(file), sub.with)
+			needed := sub.used || slices.ContainsFunc(mod.Require, func(r *modfile.Require) bool { return r.Mod.Path == sub.module })
+			if needed && lang.Within("..", folder) && !disk.Exists(job.Abs(folder+"/go.mod")) {
+				return tool.Unavailable("%s:%d takes a module from %s, which is outside the repository, so no fresh clone can be built. "+
+					"Require a published version, or commit the code with `go mod vendor` or as a submodule", file, sub.line, sub.with)
+			}
+			// A workspace's choice prevails.
+			mod.Require = slices.DeleteFunc(mod.Require, func(r *modfile.Require) bool { return file == work && r.Mod.Path == sub.module })
+		}
+	}
+	return nil
 }
 
 // outsideModules are the modules that a tree requires, other than those that it holds under their own names.

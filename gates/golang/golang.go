@@ -110,7 +110,7 @@ func (g *Go) Version(ctx context.Context, job lang.Job) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprint(*tools, golangci.Identity(job)), nil
+	return fmt.Sprint(*tools, golangci.Identity(job)), selfContained(ctx, job)
 }
 
 // toolchain is what `go env` says.
