@@ -82,7 +82,7 @@ func (py *Python) Isolate(ctx context.Context, job lang.Job) ([]string, error) {
 // declared lists the requirements that the clean room may take from the user's installed packages, with the test runner.
 func (p project) declared() []string {
 	manifest := readPyproject(p.Diff.To, p.Project)
-	list := slices.Concat([]string{"pip"}, manifest.Project.Dependencies, manifest.development(forDevelopment))
+	list := slices.Concat([]string{"pip"}, manifest.Project.Dependencies, manifest.development(forDevelopment), toxDependencies(p.Diff.To, p.Project))
 	if manifest.BuildSystem != nil {
 		list = append(list, manifest.BuildSystem.Requires...)
 	} else if p.Diff.To.Has(path.Join(p.Project, "setup.py")) {

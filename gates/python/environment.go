@@ -273,7 +273,7 @@ func (p project) installWithPip(ctx context.Context) (notes []string, err error)
 	return notes, err
 }
 
-// installForDevelopment does without what only linters need, if that cannot be had with the rest. Projects often keep it apart.
+// installForDevelopment does without what only linters or tox ask for, if that cannot be had with the rest. Projects often keep it apart.
 func (p project) installForDevelopment(ctx context.Context, manifest pyproject) (notes []string, err error) {
 	list := func(purpose *regexp.Regexp) []string {
 		requirements := manifest.development(purpose)
@@ -286,10 +286,10 @@ func (p project) installForDevelopment(ctx context.Context, manifest pyproject) 
 		}
 		return requirements
 	}
-	all, fewer := list(forDevelopment), list(forTests)
+	all, fewer := append(list(forDevelopment), toxDependencies(p.Diff.To, p.Project)...), list(forTests)
 	answer, err := p.pip(ctx, all...)
 	if err != nil && !answer.Offline() && len(fewer) < len(all) {
-		notes = []string{"The requirements for linting and typing could not be installed."}
+		notes = []string{"The requirements for linting, typing and tox could not be installed."}
 		answer, err = p.pip(ctx, fewer...)
 	}
 	if err != nil && answer.Offline() {

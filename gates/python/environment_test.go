@@ -122,7 +122,7 @@ func TestRequirements(t *testing.T) {
 
 func TestRequirementsOfLintersStopNothing(t *testing.T) {
 	run := shop(t, gatetest.Files{"requirements/test.txt": "pytest\n", "requirements/lint.txt": "absent-linter\n"})
-	assert.Regexp(t, "(?s)^"+gatetest.Green+".*linting and typing could not be installed", run.Judge(harmless))
+	assert.Regexp(t, "(?s)^"+gatetest.Green+".*linting, typing and tox could not be installed", run.Judge(harmless))
 	assert.Contains(t, run.Judge(gatetest.Files{"requirements/test.txt": "absent-package\n"}), "No matching distribution found for absent-package")
 }
 

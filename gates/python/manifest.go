@@ -151,3 +151,19 @@ func extras(snapshot *lang.Snapshot, dir string) []string {
 	}
 	return slices.Compact(slices.Sorted(slices.Values(options)))
 }
+
+var (
+	toxEnvironment = regexp.MustCompile(`(?m)^\[testenv\].*\n(?:(?:[^\[\n].*)?\n)*?deps[ \t]*=(.*(?:\n[ \t#].*|\n$)*)`)
+	// toxRequirement leaves out those of only some environments, and those that take a variable or an address.
+	toxRequirement = regexp.MustCompile(`(?m)^[ \t]*(\w[^:{#\n]*?)[ \t]*(?:#.*)?$`)
+)
+
+// toxDependencies are the requirements that tox gives every run of the tests. Many projects list them nowhere else.
+func toxDependencies(snapshot *lang.Snapshot, dir string) (list []string) {
+	if deps := toxEnvironment.FindStringSubmatch(lang.Clean([]byte(script.Text(snapshot, path.Join(dir, "tox.ini"))))); deps != nil {
+		for _, match := range toxRequirement.FindAllStringSubmatch(deps[1], -1) {
+			list = append(list, match[1])
+		}
+	}
+	return list
+}

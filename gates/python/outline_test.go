@@ -85,3 +85,9 @@ func TestMutmutIsSparedTheUnchangedCode(t *testing.T) {
 	source := strings.NewReplacer("@ block", "", "@", "").Replace(marked)
 	assert.Equal(t, strings.ReplaceAll(marked, "@", "  # pragma: no mutate"), string(spare([]byte(source), []tree.Lines{{First: 14, Last: 14}})))
 }
+
+func TestToxDependencies(t *testing.T) {
+	job := gatetest.Job(t, gatetest.Files{"tox.ini": "[testenv:docs]\ndeps = sphinx\n[testenv]\r\nsetenv =\n  A=b\ndeps = one\r\n  dj52: Django<6\n" +
+		"# two\n\n  three[a]>=1  # why\n  -rmore.txt\n  {[base]deps}\ncommands =\n  pytest\n"})
+	assert.Equal(t, []string{"one", "three[a]>=1"}, toxDependencies(job.Diff.To, "."))
+}
