@@ -28,6 +28,7 @@ const (
 type coderAnswer struct {
 	Blocked     string                     `json:"blocked"`
 	Tests       map[string]json.RawMessage `json:"tests"`
+	Refactor    *bool                      `json:"refactor"`
 	TestChanges []struct {
 		Path   string `json:"path"`
 		Reason string `json:"reason"`
@@ -40,6 +41,7 @@ func (s *session) readTurn(text string, parsed *blueprint.Blueprint, coded *loop
 	var answer coderAnswer
 	_ = json.Unmarshal(object, &answer)
 	coded.Blocked, coded.Tests = s.clip(said(answer.Blocked)), readMapping(answer.Tests)
+	coded.Refactor = answer.Refactor
 	for _, asked := range answer.TestChanges {
 		pattern, ok := s.testPattern(said(asked.Path))
 		if ok && len(coded.Request) < maxRequests && !integrity.Leave(slices.Concat(parsed.TestChanges, coded.Request)).File(pattern) {

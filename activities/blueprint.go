@@ -78,11 +78,19 @@ func unwrap(answer string) string {
 }
 
 func (s *session) checkDraft(ctx context.Context, draft string) error {
-	if s.run.Spec.Role() == loop.PartSplit {
-		_, err := plan.Parse([]byte(draft))
+	if s.run.Spec.Role() != loop.PartSplit {
+		return s.checkBlueprint(ctx, draft, "")
+	}
+	document, err := plan.Parse([]byte(draft))
+	if err != nil {
 		return err
 	}
-	return s.checkBlueprint(ctx, draft, "")
+	for _, task := range append(document.Tasks, plan.Section{Inline: document.Inline}) {
+		if task.Inline != "" {
+			err = errors.Join(err, s.checkBlueprint(ctx, task.Inline, ""))
+		}
+	}
+	return err
 }
 
 // checkBlueprint holds a planner to the repository: it may not name a file elsewhere to be copied in, other than the
@@ -124,7 +132,7 @@ func (a *Activities) Freeze(ctx context.Context, in FreezeInput) (loop.Frozen, e
 			return loop.Frozen{}, err
 		}
 		frozen := loop.Frozen{Contract: loop.Contract{
-			Hash: in.Hash, Version: nextVersion(in.Earlier.Version, parsed.Version), Kind: parsed.Kind,
+			Hash: in.Hash, Version: nextVersion(in.Earlier.Version, parsed.Version), Kind: parsed.Kind, Small: parsed.Small,
 			Rated: parsed.Rated(), VisualStrict: parsed.VisualStrict, FromTask: text == s.site.Redactor.String(quick),
 			CriteriaHash: fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, parsed.Criteria, parsed.Tests))),
 		}}

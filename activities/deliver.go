@@ -133,7 +133,7 @@ func (s *session) finished(ctx context.Context, in DeliverInput) ([]workspace.Ne
 		}
 		return []workspace.NewCommit{{Tree: in.Trees.Passed, Message: s.message("", request, "")}}, nil
 	}
-	styled, err := s.site.Gates.StyleTree(ctx, in.Trees.Passed)
+	styled, err := s.site.Gates.StyleTree(ctx, in.Trees.Base, in.Trees.Passed)
 	if err != nil {
 		return nil, err
 	}

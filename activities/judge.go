@@ -83,13 +83,15 @@ type Standard struct {
 	Frozen   tree.ID    `json:"frozen"`
 	Within   tree.ID    `json:"within,omitempty"`
 	Reopened bool       `json:"reopened,omitempty"`
+	// Refactor has the tree judged as one, whatever the blueprint's kind.
+	Refactor bool `json:"refactor,omitempty"`
 	// WeakTestsStand is a person's ruling.
 	WeakTestsStand bool `json:"weak_tests_stand,omitempty"`
 }
 
 // StandardOf is the standard for the run's present phase.
 func StandardOf(s *loop.State) Standard {
-	standard := Standard{Goal: GoalOf(s), Mode: gates.Green, Frozen: s.Trees.Frozen, WeakTestsStand: s.WeakTestsStand}
+	standard := Standard{Goal: GoalOf(s), Mode: gates.Green, Frozen: s.Trees.Frozen, Refactor: s.Proof == loop.ProofClaimed, WeakTestsStand: s.WeakTestsStand}
 	switch {
 	case s.Phase == loop.PhaseRed:
 		standard.Mode, standard.Reopened = gates.Red, s.Reopened
@@ -117,6 +119,9 @@ func (s *session) gateRequest(standard Standard, parsed *blueprint.Blueprint) ga
 		// The base already holds the work, so no test could fail first, and no change is needed.
 		parsed.Kind = blueprint.Refactor
 	}
+	if standard.Refactor {
+		parsed.Kind = blueprint.Refactor
+	}
 	return gates.Request{
 		AllowEmpty: whole, Mode: standard.Mode, Frozen: standard.Frozen, Within: standard.Within, Reopened: standard.Reopened,
 		Blueprint: parsed, Pinned: pinned, Origin: origin, WeakTestsStand: standard.WeakTestsStand,
@@ -135,10 +140,16 @@ type JudgeInput struct {
 // Gates judges a snapshot. The whole judgment goes to a file, and its gist to the loop.
 func (a *Activities) Gates(ctx context.Context, in JudgeInput) (loop.Judged, error) {
 	return once(ctx, a, in.Ref, "gates", func(ctx context.Context, s *session) (loop.Judged, error) {
-		return s.judge(in, func(request gates.Request) (gates.Report, error) {
+		judged, err := s.judge(in, func(request gates.Request) (gates.Report, error) {
 			request.Folder = site.CoderFolder{Workspace: s.site.Workspace}
 			return s.site.Gates.Judge(ctx, request)
 		})
+		// The review cannot ask for this itself, as the clean room holds the gates while it runs.
+		if err == nil && judged.Score.Tier == finding.TierGreen && in.Standard.Mode != gates.Red {
+			judged.Formatted, err = s.site.Gates.StyleTree(ctx, s.origin(), in.Tree)
+			s.name(judged.Formatted)
+		}
+		return judged, err
 	})
 }
 

@@ -1,18 +1,14 @@
 package activities
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/dualring/dualring/gates/mergeable"
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
@@ -32,6 +28,8 @@ type ReviewInput struct {
 	Agent    string        `json:"agent"`
 	Part     int           `json:"part"`
 	Question loop.Question `json:"question"`
+	// Formatted is the tree that the diff starts from, if the gates have said.
+	Formatted tree.ID `json:"formatted,omitempty"`
 }
 
 // Review asks the primary reviewer for a verdict.
@@ -84,7 +82,11 @@ func (a *Activities) ask(ctx context.Context, in ReviewInput, role string, reque
 	})
 }
 
-const maxWarnings = 60
+const (
+	maxWarnings = 60
+	// maxFiles bounds a prompt's list of changed files.
+	maxFiles = 100
+)
 
 func (s *session) question(ctx context.Context, in ReviewInput) (prompt.Reviewer, error) {
 	parsed, goal, err := s.goal(in.Goal)
@@ -103,15 +105,16 @@ func (s *session) question(ctx context.Context, in ReviewInput) (prompt.Reviewer
 	if err != nil {
 		return prompt.Reviewer{}, err
 	}
-	diff, err := s.diff(ctx, in.Tree)
+	change, err := s.change(ctx, in.Formatted, in.Question.Last.Tree, in.Tree)
 	if err != nil {
 		return prompt.Reviewer{}, err
 	}
-	parts := review.Parts(diff)
+	parts := review.Parts(change.diff)
 	question := prompt.Reviewer{
 		Goal: goal, Question: in.Question, Rated: parsed.Rated(),
 		Diff: parts[in.Part], Part: in.Part + 1, Parts: len(parts), TestChanges: judgment.TestChanges,
 		Unverified: slices.Concat(judgment.Gaps, baseline.Gaps), Dropped: dropped,
+		Formatted: firstNames(change.formatted, maxFiles), Whole: firstNames(change.whole, maxFiles),
 	}
 	for _, gate := range judgment.Gates {
 		question.Warnings = append(question.Warnings, finding.Warnings(gate.Findings)...)
@@ -136,37 +139,6 @@ func firstNames(names []string, n int) []string {
 		return names
 	}
 	return append(names[:n:n], fmt.Sprintf("and %d more", len(names)-n))
-}
-
-var errDiffTooLarge = fmt.Errorf("the diff is larger than the limit of %d MB", review.MaxDiff>>20)
-
-type boundedDiff struct {
-	buffer   bytes.Buffer
-	overflow bool
-}
-
-func (d *boundedDiff) Write(p []byte) (int, error) {
-	d.overflow = d.overflow || d.buffer.Len()+len(p) > review.MaxDiff
-	if d.overflow {
-		return len(p), nil
-	}
-	return d.buffer.Write(p)
-}
-
-// diff is kept once made, so that each part is cut from the same text.
-func (s *session) diff(ctx context.Context, id tree.ID) ([]byte, error) {
-	if kept, err := os.ReadFile(s.run.DiffPath(id)); !errors.Is(err, fs.ErrNotExist) {
-		return kept, err
-	}
-	var diff boundedDiff
-	redacted := s.site.Redactor.Writer(&diff)
-	if err := errors.Join(s.site.Workspace.ReadableDiff(ctx, s.origin(), id, mergeable.IsSource, redacted), redacted.Close()); err != nil {
-		return nil, err
-	}
-	if diff.overflow {
-		return nil, errDiffTooLarge
-	}
-	return diff.buffer.Bytes(), record.WriteFile(s.run.DiffPath(id), diff.buffer.Bytes())
 }
 
 // instructions are the files and folders from which agent CLIs take orders.

@@ -36,11 +36,11 @@ func (a *Activities) Revise(ctx context.Context, in ReviseInput) (loop.Revised, 
 		question := prompt.Reviser{Task: s.run.Spec.Task, Goal: goal, Petition: in.Petition}
 		request := agent.Request{Role: rolePlanner, Phase: string(loop.Revise), ReadOnly: true}
 		if len(in.Petition.Request) > 0 {
-			diff, err := s.diff(ctx, in.Tree)
+			change, err := s.change(ctx, "", "", in.Tree)
 			if err != nil && !errors.Is(err, errDiffTooLarge) {
 				return loop.Revised{}, err
 			}
-			request.Phase, question.Diff = string(loop.Permit), finding.Clip(string(diff), maxRulingDiff)
+			request.Phase, question.Diff = string(loop.Permit), finding.Clip(string(change.diff), maxRulingDiff)
 		}
 		if request.Prompt, err = question.Render(); err != nil {
 			return loop.Revised{}, err

@@ -63,14 +63,25 @@ func (a *Activities) createTask(in OpenTaskInput) (*record.Run, error) {
 	state.Memory.Guidance = in.Guidance
 	// source holds the blueprint that the run starts with, if it has one.
 	source := parent
+	// inline is the blueprint that the plan's own text has for the run.
+	var inline string
+	document, split, err := readPlan(parent, in.Hash)
+	if err != nil {
+		return nil, err
+	}
 	switch task.Part {
 	case loop.PartWhole:
-		spec.Part.Origin = in.Base.Tree
+		spec.Part.Origin, inline = in.Base.Tree, document.Inline
 		if len(in.Skipped) > 0 {
+			inline = ""
 			spec.Task += fmt.Sprintf("\n\nA person has dropped the plan's tasks %v: ask for nothing that only they would have done.", in.Skipped)
 		}
 	case loop.PartTask:
-		if spec.Task, err = taskRequest(parent, in.Hash, task.Number); err != nil {
+		request := prompt.PlanTask{Plan: document, Task: document.Task(task.Number)}
+		if inline = request.Task.Inline; split {
+			request.Request = parent.Spec.Task
+		}
+		if spec.Task, err = request.Render(); err != nil {
 			return nil, err
 		}
 	case loop.PartMerge:
@@ -87,20 +98,27 @@ func (a *Activities) createTask(in OpenTaskInput) (*record.Run, error) {
 		state.Memory.Guidance = before.State.Memory.Guidance
 	}
 	return a.host.Store.Create(spec, func(run *record.Run) error {
-		return cmp.Or(copyBlueprint(source, run, state.Draft), run.SaveCheckpoint(record.Checkpoint{At: spec.Started, State: state}))
+		err := copyBlueprint(source, run, state.Draft)
+		// A note may have changed the goal since the split wrote its blueprints.
+		if state.Draft == "" && inline != "" && (!split || len(in.Guidance) == 0) {
+			state.Delegated = split
+			state.Draft, err = run.SaveBlueprint(inline)
+		}
+		return cmp.Or(err, run.SaveCheckpoint(record.Checkpoint{At: spec.Started, State: state}))
 	})
 }
 
-func taskRequest(parent *record.Run, hash string, number int) (string, error) {
+// readPlan returns the plan with that hash, which is empty before the split, and whether the planner wrote it.
+func readPlan(parent *record.Run, hash string) (document *plan.Document, split bool, err error) {
+	if hash == "" {
+		return &plan.Document{}, true, nil
+	}
 	text, err := parent.Blueprint(hash)
 	if err != nil {
-		return "", err
+		return nil, false, err
 	}
-	document, err := plan.Parse([]byte(text))
-	if err != nil {
-		return "", err
-	}
-	return prompt.PlanTask{Plan: document, Task: document.Task(number)}.Render()
+	document, err = plan.Parse([]byte(text))
+	return document, text != parent.Spec.Task, err
 }
 
 func copyBlueprint(from, to *record.Run, hash string) error {

@@ -32,6 +32,7 @@ func (s *session) snapshot(ctx context.Context, step int, afterTurn bool) (loop.
 	// Old formatting is dualring's to mend, so that it can go in a commit of its own.
 	tidy, err := s.site.Gates.TidyTree(ctx, id)
 	if err == nil && tidy != id {
+		s.name(tidy)
 		err = s.site.Workspace.Restore(ctx, tidy)
 	}
 	return loop.Snapshotted{Tree: tidy}, err
@@ -49,13 +50,9 @@ const maxLost = 30
 // Restore puts an earlier tree back. The one that it replaces stays among the snapshots.
 func (a *Activities) Restore(ctx context.Context, in RestoreInput) (loop.Restored, error) {
 	return once(ctx, a, in.Ref, "restore", func(ctx context.Context, s *session) (loop.Restored, error) {
-		changes, err := s.site.Workspace.Changes(ctx, in.To, in.From)
+		lost, err := s.changed(ctx, in.To, in.From)
 		if err != nil {
 			return loop.Restored{}, err
-		}
-		var lost []string
-		for _, change := range changes {
-			lost = append(lost, change.Path)
 		}
 		return loop.Restored{Lost: firstNames(lost, maxLost)}, s.site.Workspace.Restore(ctx, in.To)
 	})

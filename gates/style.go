@@ -8,21 +8,21 @@ import (
 	"github.com/dualring/dualring/internal/tree"
 )
 
-// StyleTree returns the base with those files formatted that were unformatted there, and that final
-// changes and leaves formatted. It is the base itself if there are none.
-func (r *Runner) StyleTree(ctx context.Context, final tree.ID) (tree.ID, error) {
-	return r.reformat(ctx, final, func(file formatting) []byte {
+// StyleTree returns from with those files formatted that were unformatted there, and that final
+// changes and leaves formatted. It is from itself if there are none.
+func (r *Runner) StyleTree(ctx context.Context, from, final tree.ID) (tree.ID, error) {
+	return r.reformat(ctx, from, final, func(file formatting) []byte {
 		if !bytes.Equal(file.now, file.nowFormatted) {
 			return nil
 		}
 		return file.oldFormatted
-	}, r.opts.Base)
+	}, from)
 }
 
 // TidyTree returns the tree with those of its changed files formatted that were unformatted on the
 // base too. It is the tree itself if there are none.
 func (r *Runner) TidyTree(ctx context.Context, id tree.ID) (tree.ID, error) {
-	return r.reformat(ctx, id, func(file formatting) []byte {
+	return r.reformat(ctx, r.opts.Base, id, func(file formatting) []byte {
 		if bytes.Equal(file.now, file.nowFormatted) {
 			return nil
 		}
@@ -30,23 +30,30 @@ func (r *Runner) TidyTree(ctx context.Context, id tree.ID) (tree.ID, error) {
 	}, id)
 }
 
-// formatting is a changed file on the base and in the tree.
+// formatting is a changed file before and after the change.
 type formatting struct{ old, oldFormatted, now, nowFormatted []byte }
 
-// reformat edits onto with what pick returns for each changed file that was unformatted on the base.
-func (r *Runner) reformat(ctx context.Context, id tree.ID, pick func(formatting) []byte, onto tree.ID) (tree.ID, error) {
+// reformat edits onto with what pick returns for each file that id changes, and that was unformatted in from.
+func (r *Runner) reformat(ctx context.Context, from, id tree.ID, pick func(formatting) []byte, onto tree.ID) (tree.ID, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s, err := r.site(ctx, id, r.measured)
 	if err != nil {
 		return "", err
 	}
+	diff := s.diff
+	if from != r.opts.Base {
+		if diff, err = r.diff(ctx, from, id); err != nil {
+			return "", err
+		}
+	}
 	var edits []tree.Edit
-	for _, change := range s.diff.Changes {
+	for _, change := range diff.Changes {
+		key := string(from) + ":" + change.Path
 		_, language := r.roles.Of(change.Path)
 		formatter, formats := language.(lang.Formatter)
 		p, owned := s.owner(language, change.Path)
-		if !formats || !owned || change.Status != tree.Modified || r.tidyOnBase[change.Path] || r.skips(language.Name()+"-format") {
+		if !formats || !owned || change.Status != tree.Modified || r.tidyOnBase[key] || r.skips(language.Name()+"-format") {
 			continue
 		}
 		if r.entered != s {
@@ -61,13 +68,13 @@ func (r *Runner) reformat(ctx context.Context, id tree.ID, pick func(formatting)
 			return content, formatted, err
 		}
 		var file formatting
-		if file.old, file.oldFormatted, err = read(s.diff.From); err != nil {
+		if file.old, file.oldFormatted, err = read(diff.From); err != nil {
 			return untouched(onto, err)
 		}
-		if r.tidyOnBase[change.Path] = bytes.Equal(file.old, file.oldFormatted); r.tidyOnBase[change.Path] {
+		if r.tidyOnBase[key] = bytes.Equal(file.old, file.oldFormatted); r.tidyOnBase[key] {
 			continue
 		}
-		if file.now, file.nowFormatted, err = read(s.diff.To); err != nil {
+		if file.now, file.nowFormatted, err = read(diff.To); err != nil {
 			return untouched(onto, err)
 		}
 		if content := pick(file); content != nil {

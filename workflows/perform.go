@@ -149,6 +149,9 @@ func (r *run) askPanel(ctx workflow.Context) (loop.Event, error) {
 			Terms: r.terms(len(s.Outer.Panel)), Goal: activities.GoalOf(s), Tree: s.Trees.Current,
 			Seat: i, Agent: seat.Name, Part: seat.Part, Question: s.Question(i),
 		}
+		if s.Trees.Current == s.Trees.Green {
+			in.Formatted = s.Trees.Formatted
+		}
 		asked = append(asked, start(ctx, r.because(fmt.Sprintf("Step %d: %s by %s", in.Step, s.Outer.Purpose, seat.Name)), activity, in))
 	}
 	reviewed := loop.Reviewed{Answers: make([]loop.Answer, len(asked))}

@@ -354,13 +354,13 @@ func TestStyleAndTidyTrees(t *testing.T) {
 	const messy, tidy = "package m\nvar  A=1\n", "package m\n\nvar A = 1\n"
 	r := newRig(t, gatetest.Files{"go.mod": goMod, "a.go": messy, "untouched.go": messy}, goSettings)
 	final := r.tree(gatetest.Files{"a.go": messy + "var B=2\n"})
-	style, err := r.StyleTree(t.Context(), final)
+	style, err := r.StyleTree(t.Context(), r.opts.Base, final)
 	require.NoError(t, err)
 	assert.Equal(t, r.opts.Base, style, "a file that ends unformatted gets no style commit")
 	final, err = r.TidyTree(t.Context(), final)
 	require.NoError(t, err)
 	assert.Equal(t, r.tree(gatetest.Files{"a.go": tidy + "var B = 2\n"}), final)
-	style, err = r.StyleTree(t.Context(), final)
+	style, err = r.StyleTree(t.Context(), r.opts.Base, final)
 	require.NoError(t, err)
 	assert.Equal(t, r.tree(gatetest.Files{"a.go": tidy}), style)
 }

@@ -39,6 +39,8 @@ type Blueprint struct {
 	UseCases     []Item `json:"use_cases"`
 	Criteria     []Item `json:"criteria"`
 	Requirements []Item `json:"requirements"`
+	// Small work has its tests and its change written in one turn.
+	Small bool `json:"small,omitempty"`
 	// Tests maps a criterion's id to the names of the tests that prove it.
 	Tests       map[string][]string `json:"tests"`
 	TestChanges []TestChange        `json:"test_changes"`

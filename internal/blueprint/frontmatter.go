@@ -49,6 +49,8 @@ func (p *parser) setField(key, value string, line int) {
 		if !slices.Contains(kinds, p.Kind) {
 			p.fail(line, "kind %q is unknown: use one of %v", value, kinds)
 		}
+	case "size":
+		p.Small = strings.EqualFold(value, "small")
 	case "visual_ref":
 		p.VisualRef = strictMark.ReplaceAllString(value, "")
 		p.VisualStrict = p.VisualStrict || p.VisualRef != value

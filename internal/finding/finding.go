@@ -32,6 +32,8 @@ type Finding struct {
 	Test       string `json:"test,omitempty"`
 	Detail     string `json:"detail"`
 	Suggestion string `json:"suggestion"`
+	// ChangesBehaviour is a reviewer's word that no refactor could address it.
+	ChangesBehaviour bool `json:"changes_behaviour,omitempty"`
 }
 
 // RefusesEdit reports whether the finding is that a frozen file was changed.

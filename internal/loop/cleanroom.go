@@ -22,6 +22,11 @@ func (m *machine) green() {
 		m.call(Code)
 		return
 	}
+	if m.Outer.RefusedAgain && m.Trees.Current == m.Outer.Refused {
+		m.Memory.Attempts = nil
+		m.suspend(ReasonStuck, Code, "Two reviews refused this tree, and the coder has left it as it is. The last said: "+firstOf(m.Outer.Grounds), "")
+		return
+	}
 	// Both sides of a merge were reviewed, and the review of the whole plan is still to come.
 	unreviewed := m.Rules.Part == PartMerge && m.Steps.Inner == 0 && m.Trees.Current == m.Trees.Merged
 	if (m.CleanRoomFirst || unreviewed) && !m.Trees.isClean(m.Trees.Current) {

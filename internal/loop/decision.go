@@ -102,6 +102,7 @@ func (d Decision) apply(m *machine) {
 	if d.Note != "" {
 		m.Memory.Guide(d.Note)
 		m.Unheard, m.Unplanned = d.Rule != Dismiss, d.Rule != Dismiss
+		m.Outer.RefusedAgain = false // it may answer the reviewer
 	}
 	if d.Blueprint != "" {
 		m.Draft, m.Delegated, m.Unplanned = d.Blueprint, false, false
@@ -136,7 +137,7 @@ func (m *machine) resume(d Decision) {
 	switch {
 	case stop.Cause == Converged:
 		m.Trees.Passed, m.Trees.Green, m.Trees.Part = "", "", ""
-		m.Memory, m.Outer, m.Refactored = Memory{Guidance: m.Memory.Guidance}, Outer{}, false
+		m.Memory, m.Outer, m.Refactored = Memory{Guidance: m.Memory.Guidance}, Outer{Last: m.Outer.Last}, false
 		m.enter(PhaseGreen)
 		m.call(Code)
 	case d.Rule == Dismiss && stop.Reason == ReasonWeakTest:

@@ -73,6 +73,8 @@ type Coded struct {
 	HooksLive bool                `json:"hooks_live,omitempty"`
 	// Request is the frozen files that the coder asks to change.
 	Request []blueprint.TestChange `json:"request,omitempty"`
+	// Refactor, if set, is the coder's word on whether the task leaves behaviour as it is.
+	Refactor *bool `json:"refactor,omitempty"`
 	// FoldedBytes is the size of the prompt, less the blueprint.
 	FoldedBytes int `json:"folded_bytes"`
 }
@@ -98,6 +100,8 @@ type Judged struct {
 	Broken    string  `json:"broken,omitempty"`
 	RedTree   tree.ID `json:"red_tree,omitempty"`
 	ReopenRed bool    `json:"reopen_red,omitempty"`
+	// Formatted comes with a green tree: see Trees.
+	Formatted tree.ID `json:"formatted,omitempty"`
 	// Untested is set when only the clean room can run the tests.
 	Untested bool `json:"untested,omitempty"`
 }

@@ -41,7 +41,24 @@ func (e Coded) apply(m *machine) {
 		text = "the coder says that it is blocked: " + e.Blocked
 	}
 	m.tell(Note{Kind: NoteTurn, Text: text, Turn: &Turn{Phase: m.Phase, HooksLive: e.HooksLive, FoldedBytes: e.FoldedBytes}})
+	m.takeClaim(e.Refactor)
 	m.snapshot(Judge)
+}
+
+// mayClaim reports whether the coder may say that the task is a refactor, as no planner or person has said what kind it is.
+func (s *State) mayClaim() bool {
+	return s.Contract.FromTask && (s.Proof == ProofClaimed || s.Proof == ProofQuick && s.Trees.Shipped == "")
+}
+
+func (m *machine) takeClaim(refactor *bool) {
+	if refactor == nil || !m.mayClaim() || *refactor == (m.Proof == ProofClaimed) {
+		return
+	}
+	m.Proof = ProofQuick
+	if *refactor {
+		m.Proof = ProofClaimed
+	}
+	m.say(NoteBlueprint, "%s", m.Proof.Describe())
 }
 
 // mapTests takes the coder's mapping, unless RED has frozen it.
@@ -106,7 +123,7 @@ func (e Judged) apply(m *machine) {
 	case m.Phase == PhaseRed:
 		m.freezeTests(e)
 	default:
-		m.Trees.Green = e.Tree
+		m.Trees.Green, m.Trees.Formatted = e.Tree, e.Formatted
 		m.tell(Note{Kind: NoteGates, Text: "the gates are green", Tree: e.Tree, Score: &e.Score})
 		m.CleanRoomFirst = m.CleanRoomFirst || e.Untested
 		if m.ProvesWithChange() {

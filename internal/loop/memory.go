@@ -77,13 +77,15 @@ type Brief struct {
 	Complaint string `json:"complaint,omitempty"`
 	// Delegated says that the planner, and not a person, would rule on test changes.
 	Delegated bool `json:"delegated,omitempty"`
+	// MayClaim lets the coder say that the task is a refactor.
+	MayClaim bool `json:"may_claim,omitempty"`
 }
 
 // Brief folds the run so far for the next coder turn.
 func (s *State) Brief() Brief {
 	brief := Brief{
 		Memory: s.Memory, Phase: s.Phase, Proof: s.Proof, Reopened: s.Reopened,
-		SetAside: len(s.Inner.Deferred), Complaint: s.Retry.Complaint, Delegated: s.Delegated,
+		SetAside: len(s.Inner.Deferred), Complaint: s.Retry.Complaint, Delegated: s.Delegated, MayClaim: s.mayClaim(),
 	}
 	brief.Attempts = last(s.Memory.Attempts, attemptsKept-1)
 	for i, attempt := range brief.Attempts {
@@ -137,18 +139,24 @@ type Question struct {
 	Complaint string            `json:"complaint,omitempty"`
 	// Unanswered is why this very tree was sent back before.
 	Unanswered []finding.Finding `json:"unanswered,omitempty"`
+	// Last is an earlier review of another tree, so that only what has changed since needs reading.
+	Last Reading `json:"last,omitzero"`
+	// Claimed says that no test had to fail first, on the coder's word.
+	Claimed bool `json:"claimed,omitempty"`
 }
 
 // Question folds the run so far for the reviewer in a seat.
 func (s *State) Question(seat int) Question {
 	q := Question{
 		Purpose: s.Outer.Purpose, Guidance: s.Memory.Guidance, InnerTurns: s.Outer.InnerTurns, Complaint: s.Retry.Complaint,
-		Refactoring: s.Phase == PhaseRefactor, CanReopenRed: s.canReopenRed(), Disputed: s.Outer.Dispute.Blockers,
+		Refactoring: s.Phase == PhaseRefactor, CanReopenRed: s.canReopenRed(), Disputed: s.Outer.Dispute.Blockers, Claimed: s.Proof == ProofClaimed,
 	}
 	switch q.Purpose {
 	case PurposeReview:
 		if s.Trees.Current == s.Outer.Refused {
 			q.Unanswered = s.Outer.Grounds
+		} else if s.Trees.Current != s.Outer.Last.Tree {
+			q.Last = s.Outer.Last
 		}
 	case PurposeEscalation:
 		q.Attempts, q.Blocked = s.Memory.Attempts, s.Inner.Blocked

@@ -52,8 +52,18 @@ type Outer struct {
 	// Refused is the last tree that was sent back, and Grounds the blockers against it.
 	Refused tree.ID           `json:"refused,omitempty"`
 	Grounds []finding.Finding `json:"grounds,omitempty"`
+	// RefusedAgain is set once Refused has had a second review, unchanged.
+	RefusedAgain bool `json:"refused_again,omitempty"`
+	// Last is the primary reviewer's last full account of a tree, on which its next review builds.
+	Last Reading `json:"last,omitzero"`
 	// PartRestored is set once a rollback has gone to the accepted part.
 	PartRestored bool `json:"part_restored,omitempty"`
+}
+
+// Reading is a tree that a reviewer has read, and what it found.
+type Reading struct {
+	Tree     tree.ID           `json:"tree"`
+	Findings []finding.Finding `json:"findings,omitempty"`
 }
 
 func (m *machine) ask(purpose Purpose, voices ...Voice) {
@@ -154,6 +164,13 @@ func (m *machine) conclude() {
 
 func (m *machine) record(seat Seat) {
 	review := seat.Review
+	switch purpose := m.Outer.Purpose; {
+	case purpose == PurposeChallenge || purpose == PurposeEscalation:
+	case review.Verdict == Pass || review.Verdict == Rewrite:
+		m.Outer.Last = Reading{m.Trees.Current, review.objections()}
+	default: // a reviewer that rejects the whole approach may not have read on
+		m.Outer.Last = Reading{}
+	}
 	text := fmt.Sprintf("%s by %s: %s", m.Outer.Purpose, seat.Name, review.Verdict)
 	if seat.Part > 1 {
 		text += fmt.Sprintf(" (the diff was read in %d parts)", seat.Part)
@@ -184,7 +201,7 @@ func (m *machine) reviewed(review Review) {
 // reviewers start fresh, so doing nothing would otherwise buy another chance of a pass.
 func (m *machine) sendBack(findings []finding.Finding) {
 	m.Memory.Feedback = findings
-	m.Outer.Refused = m.Trees.Current
+	m.Outer.Refused, m.Outer.RefusedAgain = m.Trees.Current, m.Outer.Refused == m.Trees.Current
 	m.Outer.Grounds = finding.Capped(finding.Blockers(findings), MaxFindings)
 }
 
@@ -270,12 +287,15 @@ func (m *machine) passed() {
 	if m.Phase == PhaseRefactor {
 		m.say(NoteRefactor, "the refactor passed both rings, and is kept")
 	}
-	if !m.Rules.Refactor || m.Refactored || m.Unheard || len(m.Outer.Warnings) == 0 || !affordable {
+	tidying := slices.DeleteFunc(slices.Clone(m.Outer.Warnings), func(f finding.Finding) bool { return f.ChangesBehaviour })
+	// A refactor stays within the run's own changes, and the review of a whole plan may have none.
+	worthwhile := len(tidying) > 0 && !m.Contract.Small && m.Trees.Passed != m.Trees.Base
+	if !m.Rules.Refactor || m.Refactored || m.Unheard || !worthwhile || !affordable {
 		m.snapshot(Deliver)
 		return
 	}
 	m.Refactored, m.Phase = true, PhaseRefactor
-	m.Memory.Feedback = m.Outer.Warnings
+	m.Memory.Feedback = tidying
 	m.call(Code)
 }
 

@@ -61,12 +61,16 @@ func (w *world) event() loop.Event {
 		clear(w.green)
 		clear(w.clean)
 		clear(w.passed)
-		return loop.Frozen{Contract: rehearsal.Contract(w.chance(50)), OnlyAllowsMore: s.Contract.Hash != "" && w.chance(50)}
+		contract := rehearsal.Contract(w.chance(50))
+		contract.Small, contract.FromTask = w.chance(30), s.Rules.Quick && s.Draft == "given"
+		w.written = w.written && !contract.FromTask
+		return loop.Frozen{Contract: contract, OnlyAllowsMore: s.Contract.Hash != "" && w.chance(50)}
 	case loop.Code:
 		w.folder = pick[tree.ID](w, "one", "two", "three", "four", "base")
 		return loop.Coded{
 			Failure: w.failure(), Blocked: pick(w, "", "", "", "", "", "why"),
-			Request: pick(w, nil, nil, nil, []blueprint.TestChange{{Pattern: "a.golden"}}),
+			Refactor: pick(w, nil, new(true), new(false)),
+			Request:  pick(w, nil, nil, nil, []blueprint.TestChange{{Pattern: "a.golden"}}),
 		}
 	case loop.Snapshot:
 		if !w.chance(95) {

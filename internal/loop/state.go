@@ -105,6 +105,7 @@ type Contract struct {
 	Hash    string         `json:"hash"`
 	Version string         `json:"version"`
 	Kind    blueprint.Kind `json:"kind"`
+	Small   bool           `json:"small,omitempty"`
 	// Rated is every use case and criterion.
 	Rated []string `json:"rated"`
 	// CriteriaHash changes when a revision changes what the tests must prove.
@@ -121,12 +122,13 @@ type Proof string
 
 // The proofs.
 const (
-	ProofRed      Proof = "red"            // new tests failed before they froze
-	ProofExisting Proof = "existing-tests" // a mapped test already failed on the base
-	ProofQuick    Proof = "quick"          // a test written with the fix fails without it
-	ProofPreserve Proof = "preserve"       // all that passed still passes
-	ProofTests    Proof = "tests-only"     // product code is frozen, and the new tests are measured
-	ProofParts    Proof = "parts"          // each task of a plan was proven in a run of its own
+	ProofRed      Proof = "red"              // new tests failed before they froze
+	ProofExisting Proof = "existing-tests"   // a mapped test already failed on the base
+	ProofQuick    Proof = "quick"            // a test written with the fix fails without it
+	ProofPreserve Proof = "preserve"         // all that passed still passes
+	ProofClaimed  Proof = "claimed-refactor" // as ProofPreserve, on the coder's word in a quick run
+	ProofTests    Proof = "tests-only"       // product code is frozen, and the new tests are measured
+	ProofParts    Proof = "parts"            // each task of a plan was proven in a run of its own
 	ProofNone     Proof = "tdd-off"
 )
 
@@ -150,6 +152,8 @@ type Trees struct {
 	// Judged is the last tree that the gates saw, and Green the last that they passed.
 	Judged tree.ID `json:"judged,omitempty"`
 	Green  tree.ID `json:"green,omitempty"`
+	// Formatted is what Green's diff starts from: the base, with dualring's own formatting done.
+	Formatted tree.ID `json:"formatted,omitempty"`
 	// Clean has the last tree that passed in the clean room, and Passed if that has.
 	Clean []tree.ID `json:"clean,omitempty"`
 	// Passed has green gates, a valid pass and no open challenge.
@@ -276,6 +280,7 @@ func (p Proof) Describe() string {
 		ProofExisting: "a mapped test fails on the base, and must pass",
 		ProofQuick:    "a test written with the fix must fail without it",
 		ProofPreserve: "all that passed must still pass",
+		ProofClaimed:  "the coder says that behaviour stays the same, so all that passed must still pass",
 		ProofTests:    "product code is frozen, and the new tests are measured",
 		ProofParts:    "the tasks' own tests, and all that passed, must still pass",
 		ProofNone:     "TDD is off, so no test has to fail first",

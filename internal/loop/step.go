@@ -169,7 +169,7 @@ func (m *machine) proofFor(contract Contract) Proof {
 		return ProofPreserve
 	case contract.FailsOnBase:
 		return ProofExisting
-	case m.Rules.Quick:
+	case m.Rules.Quick || contract.Small:
 		return ProofQuick
 	}
 	return ProofRed

@@ -23,15 +23,16 @@ var update = flag.Bool("update", false, "rewrite the traces' indented lines")
 
 // A trace is commands in column 0, each followed by indented lines: what the loop said, and its next action.
 //
-//	start [proven quick delegated no-tdd strict refactor challengers=N kind=K steps=N cost=N]
+//	start [proven quick small delegated no-tdd strict refactor challengers=N kind=K steps=N cost=N]
 //	turn [TEST[:MESSAGE]...]   the coder edits, and those tests fail
 //	unclean TEST...            a turn whose tree is green, and fails those tests in the clean room
 //	idle | blocked | edit      the coder changes nothing; gives up; someone edits outside a turn
 //	ask [TEST...] | ask idle   a turn that also asks to change a.golden; one that only asks
 //	planner allow | refuse | keep | revise | !CLASS   the planner's answer to a request or a note
+//	claim true|false           a turn that says whether the task is a refactor
 //	spend DOLLARS TEST         a turn that costs money
 //	fail CLASS                 the coder's attempt fails
-//	review ANSWER...           one for each open seat: VERDICT[+warn|+reopen|+unmet|+parts] or !CLASS
+//	review ANSWER...           one for each open seat: VERDICT[+warn|+behaviour|+reopen|+unmet|+parts] or !CLASS
 //	decide cancel | continue [note] [revise [proven]] [allow] [uphold|dismiss] [steps=N]
 func TestTraces(t *testing.T) {
 	paths, err := filepath.Glob("testdata/*.trace")
@@ -93,7 +94,11 @@ func next(s *loop.State) string {
 	case loop.Permit, loop.Revise:
 		return s.Next.Describe()
 	case loop.Ask:
-		return fmt.Sprintf("%s of %s", s.Outer.Purpose, s.Trees.Current)
+		text := fmt.Sprintf("%s of %s", s.Outer.Purpose, s.Trees.Current)
+		if last := s.Question(0).Last; last.Tree != "" {
+			text += fmt.Sprintf(", since %s", last.Tree)
+		}
+		return text
 	}
 	return fmt.Sprintf("%s: %s after %d steps", s.Next, s.Stop.Cause, s.Steps.Total())
 }
@@ -129,7 +134,7 @@ func start(o options) *rehearsal.Player {
 		rules.Challengers = append(rules.Challengers, loop.Voice{Name: fmt.Sprintf("rival%d", i+1)})
 	}
 	contract := rehearsal.Contract(o.has("proven"))
-	contract.VisualStrict = o.has("strict")
+	contract.VisualStrict, contract.Small, contract.FromTask = o.has("strict"), o.has("small"), o.has("quick")
 	if kind, ok := o.value("kind"); ok {
 		contract.Kind = blueprint.Kind(kind)
 	}
@@ -158,6 +163,9 @@ func command(t *testing.T, p *rehearsal.Player, name string, args []string) {
 			p.Edit(args...)
 		}
 		p.Tell(loop.Coded{Request: []blueprint.TestChange{{Pattern: "a.golden", Reason: "it differs"}}})
+	case "claim":
+		p.Edit()
+		p.Tell(loop.Coded{Refactor: new(args[0] == "true")})
 	case "planner":
 		p.Tell(revision(p, args[0]))
 	case "spend":
@@ -188,7 +196,7 @@ func answer(p *rehearsal.Player, text string) loop.Answer {
 	a := p.Verdict(loop.Verdict(o[0]))
 	a.Review.ReopenRed = o.has("reopen")
 	if o.has("warn") {
-		a.Review.Findings = append(a.Review.Findings, finding.Finding{Severity: finding.Warning, Detail: "untidy"})
+		a.Review.Findings = append(a.Review.Findings, finding.Finding{Severity: finding.Warning, Detail: "untidy", ChangesBehaviour: o.has("behaviour")})
 	}
 	if o.has("unmet") {
 		a.Review.Criteria[0].Status = loop.Partial

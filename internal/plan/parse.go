@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/markdown"
 )
 
@@ -23,6 +24,8 @@ type Section struct {
 	Needs  []int
 	// Blueprint is a path as it was written, or "".
 	Blueprint string
+	// Inline is the blueprint that the task holds in a code fence, or "".
+	Inline string
 
 	line     int
 	declared bool
@@ -34,6 +37,8 @@ type Document struct {
 	// Context is all the text that belongs to no task.
 	Context string
 	Tasks   []Section
+	// Inline is the blueprint in a code fence outside the tasks, against which the whole is reviewed, or "".
+	Inline string
 }
 
 var (
@@ -48,6 +53,7 @@ var (
 	namesTask   = regexp.MustCompile(`(?i)\btasks?\s*#?\d`)
 	dotted      = regexp.MustCompile(`\d\.\d`)
 	nothing     = regexp.MustCompile(`(?i)^(none|nothing|n/a|-|—)$`)
+	inlineFence = regexp.MustCompile("(?i)^ {0,3}(```+|~~~+) *blueprint *$")
 	span        = regexp.MustCompile(`^(\d{1,6})(?:-(\d{1,6}))?$`)
 )
 
@@ -76,6 +82,8 @@ type reader struct {
 	problems []error
 	// context gathers the Context, and text the last task's Text.
 	context, text strings.Builder
+	// inline is the blueprint whose fence is open.
+	inline *string
 }
 
 func (r *reader) fail(line int, format string, args ...any) {
@@ -85,7 +93,21 @@ func (r *reader) fail(line int, format string, args ...any) {
 func (r *reader) read(line markdown.Line) {
 	text := line.Text
 	switch m := taskHeading.FindStringSubmatch(text); {
+	case r.inline != nil && line.Literal:
+		*r.inline += text + "\n"
+		return
+	case r.inline != nil: // the closing fence
+		r.inline = nil
+		return
 	case line.Literal:
+	case inlineFence.MatchString(text):
+		if r.inline = &r.Inline; r.level > 0 {
+			r.inline = &r.Tasks[len(r.Tasks)-1].Inline
+		}
+		if *r.inline != "" {
+			r.fail(line.Number, "this is a second blueprint in the same place: keep one")
+		}
+		return
 	case line.Heading > 0 && m != nil:
 		number, _ := strconv.Atoi(m[1])
 		r.Tasks = append(r.Tasks, Section{Number: number, Title: strings.Trim(m[2], "* "), line: line.Number})
@@ -175,17 +197,25 @@ func (r *reader) validate() {
 			r.fail(task.line, "tasks are numbered from 1")
 		case first != task:
 			r.fail(task.line, "task %d is already on line %d: give each its own number", task.Number, first.line)
-		case task.Title == "" && task.Text == "" && task.Blueprint == "":
+		case task.Title == "" && task.Text == "" && task.Blueprint == "" && task.Inline == "":
 			r.fail(task.line, "task %d asks for nothing", task.Number)
 		}
+		r.checkInline(task.Inline, fmt.Sprintf("task %d", task.Number))
 		for _, need := range task.Needs {
 			if r.Task(need) == nil {
 				r.fail(task.line, "task %d depends on task %d, and there is no such task", task.Number, need)
 			}
 		}
 	}
+	r.checkInline(r.Inline, "the whole plan")
 	if len(r.problems) == 0 {
 		r.refuseCycles()
+	}
+}
+
+func (r *reader) checkInline(text, of string) {
+	if _, err := blueprint.Parse([]byte(text)); text != "" && err != nil {
+		r.problems = append(r.problems, fmt.Errorf("the blueprint of %s is not valid:\n%w", of, err))
 	}
 }
 

@@ -93,3 +93,15 @@ func TestADependencyIsReadRightlyOrRefused(t *testing.T) {
 		require.Equal(t, want, document.Task(4).Needs, line)
 	}
 }
+
+func TestBlueprintsInFences(t *testing.T) {
+	const whole, own = "## Acceptance Criteria\n- AC-1: All of it.\n", "# Task 9: no task\n\n```go\nx\n```\n## Acceptance Criteria\n- AC-1: One.\n"
+	document, err := plan.Parse([]byte("Shared.\n~~~blueprint\n" + whole + "~~~\n### Task 1: a\nDo it.\n````blueprint\n" + own + "````\nWell.\n### Task 2: b\n"))
+	require.NoError(t, err)
+	require.Len(t, document.Tasks, 2)
+	require.Equal(t, []string{"Shared.", whole, "Do it.\nWell.", own, ""},
+		[]string{document.Context, document.Inline, document.Tasks[0].Text, document.Tasks[0].Inline, document.Tasks[1].Inline})
+
+	_, err = plan.Parse([]byte("### Task 1: a\n```blueprint\nNo criteria.\n```\n"))
+	require.ErrorContains(t, err, "the blueprint of task 1 is not valid")
+}

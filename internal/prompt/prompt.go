@@ -79,6 +79,8 @@ func (p Planner) Render() (string, error) {
 type PlanTask struct {
 	Plan *plan.Document
 	Task *plan.Section
+	// Request is what the person asked for, if the planner wrote the plan.
+	Request string
 }
 
 // Render returns the request.
@@ -133,8 +135,12 @@ type Reviewer struct {
 	// Unverified is what else no gate vouches for, and Dropped the coder's files that git ignores.
 	Unverified, Dropped []string
 	TestChanges         []string
-	Diff                string
-	Part, Parts         int
+	// Formatted names the files that dualring formatted.
+	Formatted []string
+	// Whole is set when Diff has only what changed since the last review, and names the files of the whole change.
+	Whole       []string
+	Diff        string
+	Part, Parts int
 }
 
 // Render returns the prompt.

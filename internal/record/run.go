@@ -64,8 +64,10 @@ func (r *Run) owner() *Run {
 // DesignPath is where the design reference that came with a blueprint is kept.
 func (r *Run) DesignPath(hash string) string { return r.path("design", hash) }
 
-// DiffPath is where the diff from the base to a tree is kept for its reviewers.
-func (r *Run) DiffPath(id tree.ID) string { return r.path("diffs", string(id)+".patch") }
+// DiffPath is where the diff between two trees is kept for its reviewers.
+func (r *Run) DiffPath(from, to tree.ID) string {
+	return r.path("diffs", string(from+"-"+to)+".patch")
+}
 
 // LogPath is the worker's own log.
 func (r *Run) LogPath() string { return r.path("worker.log") }

@@ -82,6 +82,7 @@ func (r *Record) describe() {
 	for _, task := range r.Tasks {
 		add(&no, task.Status == plan.Skipped, "task %d was skipped, and its work is not on the branch", task.Number)
 	}
+	add(&no, converged && r.Proof == loop.ProofClaimed, "no test fails without the change: the coder says that behaviour is the same, which only the old tests and the review checked")
 	add(&no, converged && r.Proof == loop.ProofNone, "TDD was off")
 	no = append(no, v.Degraded...)
 	add(&no, converged && !v.OtherFamily && len(v.Degraded) == 0, "no second model family")
