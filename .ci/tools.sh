@@ -28,12 +28,14 @@ if [[ $(cat "$script_tools/python/pins" 2>/dev/null) != "$python_tools" ]]; then
 	micromamba create -y -q -p "$script_tools/python" -c conda-forge $python_tools
 	echo "$python_tools" >"$script_tools/python/pins"
 fi
-if ! cmp -s tools/javascript/package-lock.json "$script_tools/javascript/node_modules/.pins"; then
-	mkdir -p "$script_tools/javascript"
-	cp tools/javascript/package*.json "$script_tools/javascript"
-	npm ci --prefix "$script_tools/javascript" --ignore-scripts --no-audit --no-fund
-	cp tools/javascript/package-lock.json "$script_tools/javascript/node_modules/.pins"
-fi
+for set in javascript javascript-runners; do
+	if ! cmp -s "tools/$set/package-lock.json" "$script_tools/$set/node_modules/.pins"; then
+		mkdir -p "$script_tools/$set"
+		cp "tools/$set"/package*.json "$script_tools/$set"
+		npm ci --prefix "$script_tools/$set" --ignore-scripts --no-audit --no-fund
+		cp "tools/$set/package-lock.json" "$script_tools/$set/node_modules/.pins"
+	fi
+done
 
 task_runners="tox=4.50.3 just=1.48.1"
 if [[ $(cat "$script_tools/runners/pins" 2>/dev/null) != "$task_runners" ]]; then

@@ -2,8 +2,10 @@ package javascript
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -31,6 +33,41 @@ var canaryChecks = map[string]string{
 	"assert.ok(":             "assert.ok(false)",
 }
 
+// Under AVA, tape and tap an assertion fails its test without throwing, so each has a canary of its own.
+var tapChecks = []string{"is(1, 2)", "equal(1, 2)", "strictEqual(1, 2)", "deepEqual([1], [2])", "same([1], [2])", "strictSame([1], [2])", "ok(false)", "true(false)"}
+
+// fixesPlan matches a file for tap that says how many tests it has, or where they end.
+var fixesPlan = regexp.MustCompile(`(?m)^(\w+\.)?(plan|end)\(`)
+
+// canary is the code to append to a test file, or "". Its number keeps the titles apart for AVA, which demands that.
+func (s session) canary(name string, number int, content string) string {
+	register := registrar([]byte(content))
+	switch {
+	case register == "" || s.runner == anyTap || s.runner == nodeTap && fixesPlan.MatchString(content):
+		return ""
+	case s.runner == ava || s.runner == tape || s.runner == nodeTap:
+		code := "\n/* eslint-disable */\n"
+		for i, check := range append([]string{"fail()"}, tapChecks...) {
+			if method, _, _ := strings.Cut(check, "("); i > 0 && !strings.Contains(content, "t."+method+"(") {
+				continue
+			}
+			test := fmt.Sprintf("%s(%q, function (t) { t.%s; t.end(); })", register, name, check)
+			if s.runner == ava {
+				test = fmt.Sprintf(`(%s.failing || %[1]s)("%s %d%02d", function (t) { t.%s; })`, register, name, number, i, check)
+			}
+			code += "// @ts-ignore\n;" + test + ";\n"
+		}
+		return code
+	}
+	checks := []string{`() => { throw 0; }`}
+	for _, sign := range slices.Sorted(maps.Keys(canaryChecks)) {
+		if strings.Contains(content, sign) {
+			checks = append(checks, "() => "+canaryChecks[sign])
+		}
+	}
+	return strings.NewReplacer("REGISTER", register, "NAME", name, "CHECKS", strings.Join(checks, ", ")).Replace(canaryCode)
+}
+
 // canaries holds the files that have one, as they were.
 type canaries struct {
 	root      string
@@ -44,23 +81,16 @@ func (s session) plant(name string) (canaries, error) {
 		return planted, err
 	}
 	defer func() { _ = root.Close() }()
-	for _, file := range s.files {
+	for i, file := range s.files {
 		content, err := s.ReadFile(file)
 		// Tests of types are compiled, and never run.
 		if info, statErr := root.Lstat(file); err != nil || statErr != nil || !info.Mode().IsRegular() || strings.Contains(file, "-d.ts") {
 			continue
 		}
-		register := registrar(content)
-		if register == "" {
+		code := s.canary(name, i, string(content))
+		if code == "" {
 			continue
 		}
-		checks := []string{`() => { throw 0; }`}
-		for _, sign := range slices.Sorted(maps.Keys(canaryChecks)) {
-			if strings.Contains(string(content), sign) {
-				checks = append(checks, "() => "+canaryChecks[sign])
-			}
-		}
-		code := strings.NewReplacer("REGISTER", register, "NAME", name, "CHECKS", strings.Join(checks, ", ")).Replace(canaryCode)
 		planted.originals[file] = content
 		if err := root.WriteFile(file, slices.Concat(content, []byte(code)), 0o644); err != nil {
 			return planted, err

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/url"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -28,11 +27,14 @@ var globMark = regexp.MustCompile(`[\[\](){}*?!+@]`)
 func (s session) newCoverage(report *script.Report) coverage {
 	files := slices.DeleteFunc(slices.Clone(s.opts.Cover), func(file string) bool { return !isSource(file) || !lang.Within(s.Project, file) })
 	dir := filepath.Join(s.scratch, "coverage")
-	off := coverage{options: map[runner][]string{vitest: {"--coverage.enabled=false"}, jest: {"--coverage=false"}}[s.runner], read: func() {}}
+	off := coverage{options: map[runner][]string{vitest: {"--no-coverage"}, jest: {"--coverage=false"}}[s.runner], read: func() {}}
 	on := coverage{read: func() { report.Covered = tool.Lcov(s.Job, script.ReadResult(filepath.Join(dir, "lcov.info"))) }}
 	include := "--collectCoverageFrom="
 	switch {
 	case len(files) == 0:
+		return off
+	case s.runner == nodeTap:
+		report.Note("Line coverage was not measured, as tap keeps it to itself.")
 		return off
 	case s.runner == jest:
 		on.options = []string{"--coverage", "--coverageReporters=lcovonly", "--coverageDirectory=" + dir}
@@ -52,16 +54,6 @@ func (s session) newCoverage(report *script.Report) coverage {
 		on.options = append(on.options, include+globMark.ReplaceAllString(script.Relative(s.Project, file), "?"))
 	}
 	return on
-}
-
-// installed reports whether the project can import a package.
-func (p project) installed(name string) bool {
-	for dir := range script.Upward(p.Project) {
-		if _, err := os.Stat(p.Abs(path.Join(dir, "node_modules", name))); err == nil {
-			return true
-		}
-	}
-	return false
 }
 
 // v8Range is a stretch of a script, in UTF-16 units, and how often it ran.

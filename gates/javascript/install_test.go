@@ -139,14 +139,6 @@ func TestAMissingTool(t *testing.T) {
 	}
 }
 
-func TestAnUnknownRunnerProvesNothing(t *testing.T) {
-	run := newRun(t, single(`{"type": "module", "scripts": {"test": "node price.test.js"}}`, nil))
-	report := run.Judge(prose)
-	assert.Contains(t, report, "only its exit code was judged")
-	assert.Contains(t, report, "blocker no-tests")
-	assert.Contains(t, run.Judge(gatetest.Files{"price.js": "export const price = () => 1;\n"}), "blocker suite-failed")
-}
-
 func TestStryker(t *testing.T) {
 	testenv.Need(t, "stryker")
 	const code = "export function price(n) {\n  return n * (n < 10 ? 100 : 90);\n}\nexport const old = (n) => n + 1;\n"

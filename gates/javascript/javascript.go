@@ -34,6 +34,7 @@ var _ interface {
 	lang.Language
 	lang.Installer
 	lang.Activator
+	lang.Namer
 	lang.Narrower
 	lang.Formatter
 	lang.Outliner
@@ -62,8 +63,8 @@ var (
 	testFile = regexp.MustCompile(`([._-]test|\.spec|(^|/)test(-[^/]*)?|(^|/)(tests?|__tests__)/.*)\.[cm]?[jt]sx?$`)
 	support  = regexp.MustCompile(`(^|/)(tests?|__tests__|__mocks__|e2e|cypress|test[-_]?(utils?|helpers?|support))/|` +
 		`(^|/)((jest|vitest|tests?)[._-](setup|utils|helpers)[^/]*|setup[-_]?[Tt]ests?\.\w+)$`)
-	settings = regexp.MustCompile(`^((vitest|jest|eslint|prettier|stryker)(\.[\w-]+)?\.(config|conf|workspace)\.\w+|` +
-		`\.(mocharc|eslintrc|prettierrc|dependency-cruiser|c8rc|nycrc)(\.\w+)?|\.(eslint|prettier)ignore|biome\.jsonc?)$`)
+	settings = regexp.MustCompile(`^((vitest|jest|ava|eslint|prettier|stryker)(\.[\w-]+)?\.(config|conf|workspace)\.\w+|` +
+		`\.(mocharc|taprc|eslintrc|prettierrc|dependency-cruiser|c8rc|nycrc)(\.\w+)?|\.(eslint|prettier)ignore|biome\.jsonc?|mocha\.opts)$`)
 	manifests = regexp.MustCompile(`^(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|bun\.lockb?|` +
 		`\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.cjs|tsconfig(\.[\w.-]+)?\.json|vite\.config\.\w+)$`)
 	inTests = regexp.MustCompile(`(^|/)(tests?|__tests__)/`)
@@ -125,7 +126,7 @@ func (js *JavaScript) open(_ context.Context, job lang.Job) (project, []string, 
 // identify prints Node's version, and where each tool is with its size and, unless it is the project's own, its age.
 const identify = `const fs = require("fs"), path = require("path");
 console.log(process.version);
-for (const name of ["vitest", "jest", "mocha", "eslint", "prettier", "biome", "tsc", "depcruise"]) {
+for (const name of ["vitest", "jest", "mocha", "tap", "eslint", "prettier", "biome", "tsc", "depcruise"]) {
   const file = process.env.PATH.split(":").map((dir) => path.join(dir, name)).find(fs.existsSync);
   if (file) console.log(file.startsWith(process.argv[1]) ? name : file + fs.statSync(file).ctimeMs);
 }`

@@ -47,7 +47,7 @@ type outliner struct {
 
 // declaration reads a call such as `test.each(rows)("name", body)`. It returns the index of its arguments, or 0.
 func declaration(statement []script.Node) (name string, arguments int) {
-	if !statement[0].Is("describe", "suite", "context", "it", "test", "specify") {
+	if !statement[0].Is("describe", "suite", "context", "it", "test", "specify", "tape") && !isTapTest(statement) {
 		return "", 0
 	}
 	for i := len(statement) - 1; i > 0; i-- {
@@ -102,7 +102,12 @@ func unawaited(statement []script.Node) []script.Node {
 
 // isTest tells the declaration of a test from that of a suite.
 func isTest(statement []script.Node) bool {
-	return statement[0].Is("it", "test", "specify") && (len(statement) < 3 || !statement[2].Is("describe"))
+	return statement[0].Is("it", "test", "specify", "tape") && (len(statement) < 3 || !statement[2].Is("describe")) || isTapTest(statement)
+}
+
+// isTapTest knows node-tap's `t.test(…)`.
+func isTapTest(statement []script.Node) bool {
+	return len(statement) == 4 && statement[0].Is("t", "tap") && statement[2].Is("test")
 }
 
 // suiteBody is the index of a suite's block among its arguments, or 0.
@@ -129,9 +134,11 @@ func isDeclarer(node script.Node) bool { return node.Is("const", "let", "var", "
 
 func (o *outliner) addTest(statement []script.Node, unit lang.Unit, arguments int) {
 	if o.registrar == "" {
-		o.registrar = statement[0].Text
+		if o.registrar = statement[0].Text; isTapTest(statement) {
+			o.registrar += ".test"
+		}
 	}
-	if arguments == 1 { // any other has a name that only running it tells, or may not run
+	if arguments == 1 || isTapTest(statement) { // any other has a name that only running it tells, or may not run
 		o.tests = append(o.tests, unit)
 	}
 }
@@ -197,7 +204,10 @@ func outlinePackage(content []byte) ([]lang.Unit, bool) {
 	if s.runner != "" {
 		add("of the test command", "test", slices.Concat(s.start, s.options))
 	}
-	for _, key := range []string{"jest", "mocha", "eslintConfig", "eslintIgnore", "prettier"} {
+	if !s.namesTests() { // the whole script judges, also through scripts of other names
+		add("of the test script's commands", "test", s.others)
+	}
+	for _, key := range []string{"jest", "mocha", "ava", "tap", "eslintConfig", "eslintIgnore", "prettier"} {
 		if value, ok := sections[key]; ok || key == string(s.runner) {
 			add(key, key, value)
 		}

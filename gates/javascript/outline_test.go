@@ -46,22 +46,32 @@ func TestReadTestScript(t *testing.T) {
 		"c8 --reporter=lcov node --import tsx --test test/*.ts":               "node: node --import tsx --test | test/*.ts",
 		"tsc --noEmit && tsc -b && node --test-reporter=spec --test dist":     "node: node --test | dist, after tsc -b",
 		"node --experimental-vm-modules node_modules/jest/bin/jest.js --bail": "jest: node --experimental-vm-modules node_modules/jest/bin/jest.js | ",
-		"run-s lint uni*":                   "vitest: vitest | run",
-		"eslint test/jest.js && mocha -b":   "mocha: mocha | ",
-		"react-scripts test --env=jsdom":    "jest: react-scripts test | --env=jsdom",
-		"mocha -R dot && playwright test":   "mocha: mocha | , and another",
-		"xo && ava":                         ":  | , and another",
-		"npm test":                          ":  | , and another",
-		`echo "Error: no test" && exit 1`:   ":  | ",
-		"pnpm --filter './packages/*' test": ":  | ",
+		"run-s lint uni*":                                "vitest: vitest | run",
+		"eslint test/jest.js && mocha -b":                "mocha: mocha | ",
+		"react-scripts test --env=jsdom":                 "jest: react-scripts test | --env=jsdom",
+		"mocha -R dot && playwright test":                "mocha: mocha | , and another",
+		"xo && c8 ava --tap >out.tap && tsd":             "ava: ava | ",
+		"standard --env mocha && tape t/*.js | tap-spec": "tape: tape | t/*.js",
+		"pnpm oxlint && pnpm exec vitest":                "vitest: vitest | ",
+		"c8 node t.js | faucet":                          "TAP: node t.js | ",
+		"jest && mocha":                                  "jest: jest | , and another, unnamed",
+		"cd test && mocha":                               "mocha: mocha | , and another, unnamed",
+		`pnpm run "/^test:.*/"`:                          ":  | , and another, unnamed",
+		"npm test":                                       ":  | , and another, unnamed",
+		"pnpm -r exec vitest":                            ":  | ",
+		`echo "Error: no test" && exit 1`:                ":  | ",
+		"pnpm --filter './packages/*' test":              ":  | ",
 	} {
 		s := readTestScript(manifest{Scripts: map[string]string{"test": text, "lint": "eslint .", "unit": "vitest run"}})
 		got := string(s.runner) + ": " + strings.Join(s.start, " ") + " | " + strings.Join(s.options, " ")
 		if len(s.builds) > 0 {
 			got += ", after " + strings.Join(s.builds, " && ")
 		}
-		if s.foreign {
+		if len(s.others) > 0 {
 			got += ", and another"
+		}
+		if !s.namesTests() {
+			got += ", unnamed"
 		}
 		assert.Equal(t, want, got, text)
 	}

@@ -21,7 +21,7 @@ var scanner = script.Scanner{
 	Suppression: regexp.MustCompile(`@ts-(ignore|nocheck|expect-error)|\b(es|ox)lint-disable|^/\*\s*eslint\s|\b(biome|prettier)-ignore|\b(istanbul|c8|v8) ignore|node:coverage|Stryker disable`),
 	Linters:     []script.Choice{eslint, biome, dependencyCruiser, {Files: []string{".eslintignore"}}},
 	Product: script.Patterns{
-		script.DetectsTests: regexp.MustCompile(`"?\b(JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|DUALRING_WORKSPACE|MOCHA_WORKER_ID|__vitest_\w+|npm_lifecycle_event)\b|` +
+		script.DetectsTests: regexp.MustCompile(`"?\b(JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|DUALRING_WORKSPACE|MOCHA_WORKER_ID|TAP_CHILD_ID|__vitest_\w+|npm_lifecycle_event)\b|` +
 			`(NODE_ENV|env\.MODE)("\])?[=!]==?"test"|"test"[=!]==?process\.env|typeof ((globalThis|global)\.)?(jest|vi|describe|it|expect)[=!]=|` +
 			`(stack|argv|execArgv)\b[^;]{0,40}\.(includes|indexOf|match)\("[^"]*(\.test\b|\.spec\b|--test|vitest|jest|mocha)`),
 		script.ReadsTests: regexp.MustCompile(`"([^"\s:]*/)?((__(tests|snapshots|fixtures|mocks)__|testdata)(/[^"\s]*)?|\.\.?/tests?/[^"\s]+|tests?/[^"\s]*\.\w+|` +
@@ -69,7 +69,7 @@ func lexWithoutAliases(content []byte) (tokens, comments []script.Token) {
 }
 
 var (
-	judges = regexp.MustCompile(`^(vitest|@vitest/.*|jest|jest-circus|@jest/.*|expect|mocha|chai|typescript|eslint|dependency-cruiser)(@.*)?$`)
+	judges = regexp.MustCompile(`^(vitest|@vitest/.*|jest|jest-circus|@jest/.*|expect|mocha|ava|tape?|chai|typescript|eslint|dependency-cruiser)(@.*)?$`)
 	// elsewhere matches a version that is not the package of that name from the registry.
 	elsewhere = regexp.MustCompile(`^(file:|link:|portal:|patch:|npm:@?[^\d^~]|git|https?:|\.{0,2}/|[\w.-]+/[\w.-]+)`)
 )

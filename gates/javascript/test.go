@@ -2,16 +2,12 @@ package javascript
 
 import (
 	"context"
-	"crypto/rand"
 	"embed"
 	"errors"
-	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/script"
@@ -24,10 +20,8 @@ var listeners embed.FS
 func (p project) tester(file string) string {
 	nearest := lang.Owner(p.dirs, file)
 	for dir := range lang.Ancestors(file) {
-		if slices.Contains(p.dirs, dir) {
-			if s := readTestScript(p.manifests[dir]); s.runner != "" || s.foreign {
-				return dir
-			}
+		if slices.Contains(p.dirs, dir) && readTestScript(p.manifests[dir]).startsTests() {
+			return dir
 		}
 	}
 	return nearest
@@ -56,13 +50,48 @@ var runnerSigns = []struct {
 	{vitest, script.Choice{Files: configFiles("vitest.config"), Mention: dependency("vitest")}, regexp.MustCompile(`["']vitest["']`)},
 	{jest, script.Choice{Files: configFiles("jest.config"), Mention: dependency("jest")}, regexp.MustCompile(`["']@jest/globals["']`)},
 	{mocha, script.Choice{Files: configFiles(".mocharc"), Mention: dependency("mocha")}, regexp.MustCompile(`["']mocha["']`)},
+	{ava, script.Choice{Files: configFiles("ava.config"), Mention: dependency("ava")}, regexp.MustCompile(`["']ava["']`)},
 	{node, script.Choice{}, regexp.MustCompile(`["']node:test["']`)},
+}
+
+var importsTape = regexp.MustCompile(`(from|require\()\s*["']tape["']`)
+
+// scriptOf reads a project's test script, and sees tape in a file that the script only gives to Node.
+func (l *layout) scriptOf(dir string) testScript {
+	s := readTestScript(l.manifests[dir])
+	var words []string
+	switch {
+	case s.runner == anyTap && len(s.options) == 0:
+		words = s.start
+	case s.runner == "" && len(s.others) == 1:
+		words = unwrapped(s.others[0], node)
+	}
+	at := slices.IndexFunc(words, isNode)
+	if at < 0 {
+		return s
+	}
+	for _, ending := range []string{"", ".js", "/index.js"} {
+		if importsTape.MatchString(script.Text(l.tree, path.Join(dir, words[len(words)-1]+ending))) {
+			return testScript{runner: tape, start: words[:at+1], options: words[at+1:], builds: s.builds, opaque: s.opaque}
+		}
+	}
+	return s
+}
+
+// NamesTests implements lang.Namer. The root of a workspace that leaves the tests to its members answers as they do.
+func (js *JavaScript) NamesTests(job lang.Job) bool {
+	p := js.project(job)
+	if s := p.scriptOf(p.tester(path.Join(p.Project, "file"))); s.startsTests() {
+		return s.namesTests()
+	}
+	testing := slices.DeleteFunc(p.members(p.Project), func(dir string) bool { return !lang.Within(p.Project, dir) || !p.scriptOf(dir).startsTests() })
+	return len(testing) == 0 || len(p.testFiles()) > 0 || slices.ContainsFunc(testing, func(dir string) bool { return p.scriptOf(dir).namesTests() })
 }
 
 // testScript says how the project's tests run.
 func (p project) testScript(files []string) testScript {
-	s := readTestScript(p.manifests[p.Project])
-	if s.runner != "" || s.foreign {
+	s := p.scriptOf(p.Project)
+	if s.startsTests() {
 		return s
 	}
 	for _, file := range files {
@@ -117,10 +146,10 @@ func (js *JavaScript) Test(ctx context.Context, job lang.Job, opts lang.TestOpti
 		for _, file := range append(slices.Clone(s.files), "") {
 			report.Break(file, lang.Failure{File: path.Join(p.Project, "package.json"), Rule: lang.RuleCompile, Text: failed.Failure().Reason})
 		}
-	case s.runner == "":
-		err = s.runForeign(ctx, report)
-	default:
+	case s.runner != "":
 		err = s.run(ctx, report)
+	case len(s.files) > 0:
+		report.Note("No test runner was found in " + s.Project + ", so its tests did not run.")
 	}
 	report.Declare(declaredTests)
 	wanted, testers := opts.Suites, map[string]string{}
@@ -132,23 +161,6 @@ func (js *JavaScript) Test(ctx context.Context, job lang.Job, opts lang.TestOpti
 	}), err
 }
 
-// runForeign runs a test script whose runner we cannot hear. It can fail, but no test passes through it.
-func (s session) runForeign(ctx context.Context, report *script.Report) error {
-	if !s.foreign {
-		if len(s.files) > 0 {
-			report.Note("No test runner was found in " + s.Project + ", so its tests did not run.")
-		}
-		return nil
-	}
-	report.Note("The test script in " + s.Project + " starts none of Vitest, Jest, Mocha and node --test, so only its exit code was judged. " +
-		"A command gate that writes JUnit XML has it judged test by test.")
-	answer, err := s.AskWith(ctx, lang.Command{Argv: []string{"sh", "-c", s.manifests[s.Project].Scripts["test"]}, Limit: s.opts.Limit})
-	if answer.Program = "the test script"; err == nil && answer.ExitCode != 0 {
-		report.Break("", lang.Failure{File: path.Join(s.Project, "package.json"), Text: answer.Failure().Reason})
-	}
-	return err
-}
-
 func (s session) run(ctx context.Context, report *script.Report) (err error) {
 	if s.scratch, err = os.MkdirTemp(s.Scratch, "javascript-"); err != nil {
 		return err
@@ -157,8 +169,8 @@ func (s session) run(ctx context.Context, report *script.Report) (err error) {
 	if err := os.CopyFS(s.scratch, listeners); err != nil {
 		return err
 	}
-	if s.foreign {
-		report.Note("Of the test script in " + s.Project + ", only the first command that starts " + string(s.runner) + " was run.")
+	if len(s.others) > 0 {
+		report.Note("Of the test script in " + s.Project + ", only the command that starts " + string(s.runner) + " was run.")
 	}
 	var planted canaries
 	if s.opts.Canary {
@@ -190,64 +202,14 @@ func (s session) repeat(ctx context.Context, report *script.Report) error {
 	if len(picked) == 0 {
 		return nil
 	}
-	var files, names []string
+	var files []string
 	for _, test := range picked {
-		parts := strings.Split(test.Name, separator)
-		if s.runner != node { // which matches each level by itself
-			parts = parts[len(parts)-1:]
-		}
-		for _, part := range parts {
-			names = append(names, regexp.QuoteMeta(part))
-		}
 		files = append(files, test.File)
 	}
-	var options []string
-	const longestPattern = 60_000
-	if pattern := "(" + strings.Join(sorted(names), "|") + ")$"; len(pattern) < longestPattern {
-		options = []string{map[runner]string{vitest: "--testNamePattern=", jest: "--testNamePattern=", mocha: "--grep=", node: "--test-name-pattern="}[s.runner] + pattern}
-	}
 	again := script.NewReport(s.Job)
-	if _, err := s.listen(ctx, again, sorted(files), options, nil); err != nil {
+	if _, err := s.listen(ctx, again, sorted(files), s.runner.only(picked), nil); err != nil {
 		return err
 	}
 	report.Unsettle(picked, again)
 	return nil
-}
-
-// listen starts the runner once, on at least the given files or else on all, and adds what it says to the report.
-func (s session) listen(ctx context.Context, report *script.Report, files, options, env []string) (script.Ending, error) {
-	events, listener := filepath.Join(s.scratch, rand.Text()), filepath.Join(s.scratch, "assets", string(s.runner))
-	own, paths := s.options, s.Arguments(slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !s.tree.Has(file) }))
-	var words []string
-	switch s.runner {
-	case vitest:
-		if len(own) > 0 && slices.Contains([]string{"run", "watch", "dev"}, own[0]) {
-			own = own[1:]
-		}
-		own = slices.DeleteFunc(slices.Clone(own), func(word string) bool { return word == "--run" || word == "--passWithNoTests" })
-		words = slices.Concat([]string{"run"}, quoted(paths...), own, quoted(options...),
-			quoted("--reporter="+listener+".mjs", "--bail=0", "--passWithNoTests", "--includeTaskLocation"))
-	case jest:
-		for i, file := range paths {
-			paths[i] = regexp.QuoteMeta(file[1:]) + "$"
-		}
-		words = slices.Concat(quoted(paths...), own, quoted(options...), quoted("--ci", "--bail=0", "--no-watchman", "--watchAll=false", "--forceExit",
-			"--passWithNoTests", "--testLocationInResults", "--reporters="+listener+".cjs"))
-	case mocha:
-		words = slices.Concat(own, quoted(options...), quoted("--no-bail", "--no-parallel", "--exit", "--reporter="+listener+".cjs"))
-	case node:
-		words = slices.Concat(quoted(options...), quoted("--test-reporter="+listener+".mjs"), own)
-	}
-	// The path is in the listener's own folder, so that the code under test finds it in no variable.
-	if err := os.WriteFile(filepath.Join(s.scratch, "assets", "destination"), []byte(events), 0o600); err != nil {
-		return script.Ending{}, err
-	}
-	out, err := s.Exec(ctx, lang.Command{Argv: []string{"sh", "-c", strings.Join(slices.Concat(s.start, words), " ")}, Env: env, Limit: s.opts.Limit})
-	if err != nil {
-		return script.Ending{}, err
-	}
-	if _, err := os.Lstat(events); err != nil && out.ExitCode == 127 {
-		return script.Ending{}, &lang.Unavailable{Reason: fmt.Sprintf("%s: %s", script.Missing(string(s.runner)), lang.UsefulEnd(out.Tail))}
-	}
-	return report.Read(events, out)
 }

@@ -1,5 +1,6 @@
 // Writes what happens in a test runner as one JSON event a line.
-const { openSync, readFileSync, writeSync } = require("node:fs");
+const { existsSync, openSync, readFileSync, writeSync } = require("node:fs");
+const { createRequire } = require("node:module");
 const { join } = require("node:path");
 const { inspect } = require("node:util");
 
@@ -20,3 +21,12 @@ exports.explain = (error) => {
 
 /** Reports a failure outside any test. */
 exports.broken = (file, how) => exports.emit("broken", file, how);
+
+/** The folder of a package that the project can import. Without it the run ends. */
+exports.installed = (name) => {
+  const folders = createRequire(join(process.cwd(), "package.json")).resolve.paths(name);
+  const found = folders.map((folder) => join(folder, name)).find(existsSync);
+  if (found) return found;
+  exports.emit("unavailable", "", { text: `${name} is not installed; add it to the project's development dependencies` });
+  process.exit(1);
+};

@@ -1,7 +1,16 @@
 const { broken, emit, explain, named } = require("./events.cjs");
 
+// Before version 4 a test has no titlePath, and before version 6 no option undoes a --bail in mocha.opts.
+const titles = (test) => (test.root ? [] : [...titles(test.parent), test.title]);
+
+function neverBail(suite) {
+  suite.bail(false);
+  suite.suites.forEach(neverBail);
+}
+
 module.exports = function (runner) {
-  const tell = (kind, test, fields) => emit(kind, test.file, { name: named(test.titlePath()), ...fields });
+  neverBail(runner.suite);
+  const tell = (kind, test, fields) => emit(kind, test.file, { name: named(titles(test)), ...fields });
   runner.on("start", () =>
     runner.suite.eachTest((test) => {
       const chosen = runner.grepTotal({ eachTest: (count) => count(test) }) > 0;
