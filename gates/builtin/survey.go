@@ -44,7 +44,7 @@ func (py surveyedPython) Survey(ctx context.Context, job lang.Job) []lang.Prospe
 
 type surveyedJavaScript struct{ *javascript.JavaScript }
 
-const cruiserStarter = `// Layer rules for dependency-cruiser. This one forbids cycles: add your own.
+const cruiserStarter = `// Layer rules for dependency-cruiser, which dualring runs. This one forbids cycles: add your own.
 module.exports = {
   forbidden: [{ name: "no-circular", severity: "error", from: {}, to: { circular: true } }],
   options: { doNotFollow: { path: "node_modules" } },
@@ -56,7 +56,7 @@ func (js surveyedJavaScript) Survey(ctx context.Context, job lang.Job) []lang.Pr
 	stryker := tool.Program{Name: "stryker", Install: "npm install --save-dev @stryker-mutator/core"}
 	return slices.Concat(
 		layerStarter(job, js, "javascript-architecture", "npm install --save-dev dependency-cruiser", ".dependency-cruiser.cjs", cruiserStarter),
-		withoutRuntime(job, js, "nvm install --lts", "node"),
+		js.JavaScript.Survey(ctx, job),
 		[]lang.Prospect{declared(ctx, job, js, "mutation", "@stryker-mutator/core", stryker)})
 }
 

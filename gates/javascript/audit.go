@@ -1,10 +1,12 @@
 package javascript
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/dualring/dualring/gates/lang"
@@ -63,7 +65,7 @@ func (js *JavaScript) audit(ctx context.Context, job lang.Job) ([]finding.Findin
 		Vulnerabilities map[string]struct{ Via []json.RawMessage }
 	}
 	if json.Unmarshal(jsonIn(answer.Stdout), &result) != nil || result.Metadata == nil {
-		return nil, script.AuditFailure(answer)
+		return nil, auditFailure(answer)
 	}
 	var found []finding.Finding
 	add := func(a advisory) {
@@ -84,4 +86,19 @@ func (js *JavaScript) audit(ctx context.Context, job lang.Job) ([]finding.Findin
 		}
 	}
 	return found, nil
+}
+
+// auditFailure says in one line why an audit gave no answer. npm and pnpm each say it in JSON of their own.
+func auditFailure(answer script.Answer) *lang.Unavailable {
+	var said struct {
+		Message string
+		Error   struct{ Message, Summary string }
+	}
+	_ = json.Unmarshal(jsonIn(answer.Stdout), &said) // then it is plain text
+	why, _, _ := strings.Cut(cmp.Or(said.Error.Message, said.Message, said.Error.Summary), "\n")
+	if why == "" || answer.Offline() {
+		return script.AuditFailure(answer)
+	}
+	why, _, _ = strings.Cut(why, ": {") // the body of the registry's answer
+	return &lang.Unavailable{Reason: answer.Program + " audit got no answer, so known vulnerabilities were not looked up: " + finding.Clip(why, 200)}
 }

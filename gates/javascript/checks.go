@@ -32,69 +32,174 @@ func inPackage(pattern string) map[string]*regexp.Regexp {
 	return map[string]*regexp.Regexp{"package.json": regexp.MustCompile(pattern)}
 }
 
-var (
-	eslint            = script.Choice{Files: configFiles("eslint.config", ".eslintrc"), Sections: inPackage(`"eslintConfig"\s*:`)}
-	biome             = script.Choice{Files: []string{"biome.json", "biome.jsonc"}}
-	dependencyCruiser = script.Choice{Files: configFiles(".dependency-cruiser")}
-	typescript        = script.Choice{Files: []string{"tsconfig.json"}}
+// options matches each of some options, which are given without their first dash.
+func options(names string) *regexp.Regexp {
+	return regexp.MustCompile(`^-(` + strings.Join(strings.Fields(names), "|") + `)$`)
+}
 
-	formatters = []script.Formatter{
-		{Name: "prettier", Argv: []string{"prettier", "--ignore-unknown", "--stdin-filepath"}, Choice: script.Choice{
-			Files: configFiles(".prettierrc", "prettier.config"), Sections: inPackage(`"prettier"\s*:\s*(\{|"(@|\./|prettier-))`),
-			Mention: regexp.MustCompile(`prettier (\S+ )*(--write|--check|-[wcl])\b|id: prettier`),
-		}},
-		{Name: "biome-format", Argv: []string{"biome", "format", "--stdin-file-path"}, Choice: script.Choice{
-			Sections: map[string]*regexp.Regexp{"biome.json": biomeFormats, "biome.jsonc": biomeFormats},
-			Mention:  regexp.MustCompile(`biome (format|check|ci)\b`),
-		}},
+var (
+	flatConfig = script.Choice{Files: configFiles("eslint.config")}
+	eslint     = linter{
+		gate: "eslint", programs: map[string]string{"eslint": "eslint"},
+		settings: script.Choice{Files: configFiles("eslint.config", ".eslintrc"), Sections: inPackage(`"eslintConfig"\s*:`)},
+		valued: options(`[cfo] -config -env -ext -global -parser(-options)? -plugin -rule(sdir)? -resolve-plugins-relative-to -ignore-pat(h|tern) -format
+			-output-file -max-warnings -cache-\w+ -fix-type -flag -concurrency -report-unused-disable-directives-severity -suppressions-location`),
+		dropped: options(`[fo] -format -output-file -fix.* -cache.* -color -debug`),
+		idle:    regexp.MustCompile(`--(init|version|print-config|inspect-config|stdin|suppress-|prune-)`),
 	}
-	biomeFormats = regexp.MustCompile(`"formatter"\s*:\s*\{[^{}]*("enabled"\s*:\s*true|"(indentStyle|lineWidth|quoteStyle)")`)
+	prettier = linter{
+		gate: "prettier", programs: map[string]string{"prettier": "prettier"},
+		settings: script.Choice{Files: configFiles(".prettierrc", "prettier.config"), Sections: inPackage(`"prettier"\s*:\s*(\{|"(@|\./|prettier-))`)},
+		valued: options(`-config(-precedence)? -ignore-path -plugin(-search-dir)? -parser -(print|tab)-width -trailing-comma -arrow-parens -end-of-line
+			-prose-wrap -quote-props -object-wrap -log-?level -cache-\w+`),
+		dropped: options(`[wclu]+ -write -check -list-different -cache.* -log-?level -experimental-cli`),
+		idle:    regexp.MustCompile(`--(version|stdin|find-config-path)`),
+	}
+	biome             = biomeFor("biome", "lint", "linter")
+	biomeFormat       = biomeFor("biome-format", "format", "formatter")
+	dependencyCruiser = linter{
+		gate: "dependency-cruiser", settings: script.Choice{Files: configFiles(".dependency-cruiser")},
+		programs: map[string]string{"depcruise": "dependency-cruiser", "dependency-cruise": "dependency-cruiser", "dependency-cruiser": "dependency-cruiser"},
+		valued:   options(`[TfxIXFcv] -output-(type|to) -exclude -include-only -do-not-follow -focus -config -validate -ts-config -webpack-config -cache-strategy`),
+		dropped:  options(`[Tfp] -output-(type|to) -progress -cache.*`),
+		idle:     regexp.MustCompile(`--(init|version)|(-T|--output-type)[ =](\w*dot|archi|flat|mermaid|d2|html|baseline)`),
+	}
 )
 
-type checker = script.Checker[project]
+// biomeFor is one of Biome's jobs, with the subcommand that does only that, and its name in Biome's options.
+func biomeFor(gate, subcommand, job string) linter {
+	return linter{
+		gate: gate, programs: map[string]string{"biome": "@biomejs/biome"}, settings: script.Choice{Files: []string{"biome.json", "biome.jsonc"}},
+		subcommands: []string{subcommand, "check", "ci"},
+		valued:      options(`-config-path -only -skip -reporter -max-diagnostics -diagnostic-level -since -colors -indent-\w+ -line-\w+`),
+		dropped:     options(`-write -fix -unsafe -apply.* -reporter -max-diagnostics -staged -changed -since -colors -no-errors-on-unmatched -files-ignore-unknown`),
+		idle:        regexp.MustCompile(`--` + job + `-enabled[ =]false`),
+	}
+}
+
+// linting is a linter with what runs one of its uses on the project's files.
+type linting struct {
+	linter
+	run func(ctx context.Context, p project, u use, files []string) ([]finding.Finding, error)
+}
+
+// always is a choice that every project has made. A use has already shown that it has.
+var always = regexp.MustCompile(``)
 
 // Checks implements lang.Language.
 func (js *JavaScript) Checks(job lang.Job) []lang.Check {
-	checks := append(js.style.Checks(job), lang.Check{Name: "javascript-syntax", Tier: finding.TierFast, Required: true, Run: js.checkSyntax},
-		tool.Audit(js, js.surveyAudit, js.audit))
-	for _, family := range []script.Family[project]{
-		{Gate: "javascript-lint", Kind: "linter", Tier: finding.TierFast, Checkers: []checker{
-			{Name: "eslint", Choice: eslint, Run: js.runESLint}, {Name: "biome", Choice: biome, Run: runBiome},
-		}},
-		{Gate: "javascript-types", Kind: "type checker", Tier: finding.TierBuild, Checkers: []checker{{Name: "tsc", Choice: typescript, Run: js.runTsc}}},
-		{Gate: "javascript-architecture", Kind: "layer checker, such as dependency-cruiser", Tier: finding.TierBuild, Checkers: []checker{
-			{Name: "dependency-cruiser", Choice: dependencyCruiser, Run: runDependencyCruiser},
-		}},
-	} {
-		checks = append(checks, family.Checks(job, js.open)...)
+	p := js.project(job)
+	family := func(gate, kind string, tier finding.Tier, lintings ...linting) (checks []lang.Check) {
+		for _, l := range lintings {
+			uses, whyNot := l.uses(p)
+			if whyNot != "" {
+				checks = append(checks, notRun(l.gate, tier, whyNot))
+			}
+			for _, u := range uses {
+				if l.run == nil {
+					checks = append(checks, js.style(l.linter, u).Checks(job)...)
+					continue
+				}
+				checks = append(checks, script.Family[project]{Tier: tier, Checkers: []script.Checker[project]{{
+					Name: l.gate, Choice: l.chosen(),
+					Run: func(ctx context.Context, p project, files []string) ([]finding.Finding, error) {
+						return l.run(ctx, p, u, files)
+					},
+				}}}.Checks(job, js.open)...)
+			}
+		}
+		if len(checks) == 0 {
+			return []lang.Check{script.Gap(gate, tier, kind)}
+		}
+		return checks
 	}
-	return checks
-}
-
-// at returns the project with its tools running in the folder of their settings.
-func (p project) at(choice script.Choice) project {
-	if file := choice.Settings(p.tree, p.Project); file != "" {
-		p.Project = path.Dir(file)
+	unbuilt := notRun("javascript-site", finding.TierBuild, "a website or demo beside the project is neither installed nor built")
+	unbuilt.Survey = func(context.Context, lang.Job) lang.Prospect { return lang.Prospect{} }
+	unbuilt.Applies = func(job lang.Job) bool {
+		return slices.ContainsFunc(job.Diff.Paths(), func(file string) bool { return role(file) != lang.Unclaimed && lang.Owner(p.sites, file) != "" })
 	}
-	return p
+	return slices.Concat(
+		family("javascript-format", "formatter that dualring runs itself: Prettier or Biome", finding.TierFast, linting{linter: prettier}, linting{linter: biomeFormat}),
+		[]lang.Check{{Name: "javascript-syntax", Tier: finding.TierFast, Required: true, Run: js.checkSyntax}, tool.Audit(js, js.surveyAudit, js.audit), unbuilt},
+		family("javascript-lint", "linter that dualring runs itself: ESLint or Biome", finding.TierFast, linting{eslint, js.runESLint}, linting{biome, runBiome}),
+		family("javascript-types", "type checker", finding.TierBuild, linting{typescript, js.runTsc}),
+		family("javascript-architecture", "layer checker, such as dependency-cruiser", finding.TierBuild, linting{dependencyCruiser, runDependencyCruiser}))
 }
 
-// buildOthers builds what a tool needs to follow imports into other packages. A failure is the test gate's to report.
-func (js *JavaScript) buildOthers(ctx context.Context, p project) error {
-	_, err := js.build(ctx, p, p.uses(p.Project))
-	return err
+// chosen is the linter's settings, as a choice that holds without them too.
+func (l linter) chosen() script.Choice {
+	choice := l.settings
+	choice.Mention = always
+	return choice
 }
 
-func (js *JavaScript) runESLint(ctx context.Context, p project, files []string) ([]finding.Finding, error) {
-	if err := js.buildOthers(ctx, p); err != nil {
+// notRun is a gate that only says why it does not run.
+func notRun(gate string, tier finding.Tier, why string) lang.Check {
+	return lang.Check{Name: gate, Tier: tier, Run: func(context.Context, lang.Job) (lang.Outcome, error) {
+		return lang.Outcome{}, &lang.Unavailable{Reason: why}
+	}}
+}
+
+// style formats as one command does, and only the files that it would. It is kept, as it remembers its results.
+func (js *JavaScript) style(l linter, u use) *script.Style {
+	argv := slices.Concat([]string{"prettier"}, u.options, []string{"--ignore-unknown", "--stdin-filepath"})
+	if u.program == "biome" {
+		argv = slices.Concat([]string{"biome", "format"}, u.options, []string{"--stdin-file-path"})
+	}
+	kept, _ := js.styles.LoadOrStore(fmt.Sprint(u), &script.Style{
+		Formatters: []script.Formatter{{Name: l.gate, Choice: l.chosen(), Argv: argv}},
+		Open: func(ctx context.Context, job lang.Job) (script.Tools, []string, error) {
+			p, files, err := js.open(ctx, job)
+			return p.at(u).Tools, u.reached(files), err
+		},
+	})
+	style, _ := kept.(*script.Style)
+	return style
+}
+
+// Format implements lang.Formatter.
+func (js *JavaScript) Format(ctx context.Context, job lang.Job, file string, content []byte) (_ []byte, err error) {
+	for _, l := range []linter{prettier, biomeFormat} {
+		uses, _ := l.uses(js.project(job))
+		for _, u := range uses {
+			if content, err = js.style(l, u).Format(ctx, job, file, content); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return content, nil
+}
+
+// eslintReads reports whether a command of ESLint would look at a file. With the old kind of settings it reads any
+// file that it is given, but of a folder only those with some endings.
+func (p project) eslintReads(u use, file string, flat bool) bool {
+	reached, byFolder := u.reach(file)
+	if !reached || !byFolder || flat {
+		return reached
+	}
+	ending := strings.TrimPrefix(path.Ext(file), ".")
+	if listed := u.values("--ext"); len(listed) > 0 {
+		return slices.Contains(strings.Split(strings.ReplaceAll(strings.Join(listed, ","), ".", ""), ","), ending)
+	}
+	settings := script.Text(p.tree, eslint.settings.Settings(p.tree, path.Dir(file)))
+	return ending == "js" || p.major("eslint") >= 7 &&
+		(strings.Contains(settings, "*."+ending) || typed.MatchString(file) && strings.Contains(settings, "plugin:@typescript-eslint/"))
+}
+
+func (js *JavaScript) runESLint(ctx context.Context, p project, u use, files []string) ([]finding.Finding, error) {
+	flat := flatConfig.Settings(p.tree, u.dir) != ""
+	if files = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !p.eslintReads(u, file, flat) }); len(files) == 0 {
+		return nil, nil
+	}
+	if err := js.buildTypes(ctx, p); err != nil {
 		return nil, err
 	}
-	if p = p.at(eslint); !strings.Contains(eslint.Settings(p.tree, p.Project), "eslint.config") {
-		p.Env = append(slices.Clone(p.Env), "ESLINT_USE_FLAT_CONFIG=false")
+	if p = p.at(u); u.asked && !flat {
+		p.Env = append(p.Env, "ESLINT_USE_FLAT_CONFIG=false")
 	}
 	js.emitting.RLock()
 	defer js.emitting.RUnlock()
-	answer, err := p.Ask(ctx, append([]string{"eslint", "--format=json"}, p.Arguments(files)...)...)
+	answer, err := p.Ask(ctx, slices.Concat([]string{"eslint", "--format=json"}, u.options, p.Arguments(files))...)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +217,7 @@ func (js *JavaScript) runESLint(ctx context.Context, p project, files []string) 
 	for _, result := range results {
 		for _, m := range result.Messages {
 			f := p.Complaint("eslint", m.RuleID, result.FilePath, m.Line, m.Message)
-			if m.Severity < 2 {
+			if m.Severity < 2 && !slices.Contains(u.values("--max-warnings"), "0") {
 				f.Severity = finding.Warning
 			}
 			if m.RuleID != "" || m.Severity == 2 { // not the remark that a file is ignored
@@ -135,19 +240,21 @@ func jsonIn(printed []byte) []byte {
 
 var biomeError = regexp.MustCompile(`(?m)^::error title=(?P<rule>[^,]+),file=(?P<file>[^,]+),line=(?P<line>\d+),.*?::(?P<text>.*)$`)
 
-func runBiome(ctx context.Context, p project, files []string) ([]finding.Finding, error) {
-	p = p.at(biome)
+func runBiome(ctx context.Context, p project, u use, files []string) ([]finding.Finding, error) {
+	if p, files = p.at(u), u.reached(files); len(files) == 0 {
+		return nil, nil
+	}
 	argv := []string{"biome", "lint", "--reporter=github", "--max-diagnostics=none", "--no-errors-on-unmatched", "--files-ignore-unknown=true"}
-	answer, err := p.Ask(ctx, append(argv, p.Arguments(files)...)...)
+	answer, err := p.Ask(ctx, slices.Concat(argv, u.options, p.Arguments(files))...)
 	if err != nil {
 		return nil, err
 	}
 	return p.Complaints(answer, biomeError)
 }
 
-func runDependencyCruiser(ctx context.Context, p project, files []string) ([]finding.Finding, error) {
+func runDependencyCruiser(ctx context.Context, p project, u use, files []string) ([]finding.Finding, error) {
 	var targets []string
-	for _, file := range files {
+	for _, file := range u.reached(files) {
 		if top, _, _ := strings.Cut(script.Relative(p.Project, file), "/"); role(file) == lang.Product && !scanner.Tooling(file) {
 			targets = append(targets, path.Join(p.Project, top))
 		}
@@ -155,9 +262,13 @@ func runDependencyCruiser(ctx context.Context, p project, files []string) ([]fin
 	if len(targets) == 0 {
 		return nil, nil
 	}
-	p = p.at(dependencyCruiser)
-	config := path.Base(dependencyCruiser.Settings(p.tree, p.Project))
-	answer, err := p.Ask(ctx, append([]string{"depcruise", "--output-type=json", "--no-cache", "--config=" + config}, p.Arguments(sorted(targets))...)...)
+	owner := p.Project
+	p = p.at(u)
+	args := slices.Concat(u.paths, u.options) // last, as some take a value only if one follows
+	if u.asked {
+		args = append(p.Arguments(sorted(targets)), "--config="+path.Base(dependencyCruiser.settings.Settings(p.tree, p.Project)))
+	}
+	answer, err := p.Ask(ctx, append([]string{"depcruise", "--output-type=json", "--no-cache"}, args...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +293,7 @@ func runDependencyCruiser(ctx context.Context, p project, files []string) ([]fin
 		if v.Rule.Severity == "warn" {
 			f.Severity = finding.Warning
 		}
-		if v.Rule.Severity == "warn" || v.Rule.Severity == "error" {
+		if (v.Rule.Severity == "warn" || v.Rule.Severity == "error") && lang.Owner(p.dirs, f.File) == owner {
 			found = append(found, f)
 		}
 	}

@@ -124,19 +124,88 @@ func TestAnAuditWithoutANetworkIsAGap(t *testing.T) {
 	assert.Contains(t, report, "javascript-audit: not-run there is no network")
 }
 
-func TestAMissingTool(t *testing.T) {
-	for tool, files := range map[string]gatetest.Files{
-		"eslint": single(`{"type": "module"}`, gatetest.Files{"eslint.config.js": "export default [];\n"}),
-		"vitest": single(`{"type": "module", "scripts": {"test": "vitest"}}`, nil),
-	} {
-		t.Run(tool, func(t *testing.T) {
-			run := newRun(t, files)
-			run.OnlyPrograms("node", "sh")
-			report := run.Judge(prose)
-			assert.NotContains(t, report, gatetest.Green)
-			assert.Contains(t, report, "cannot run: "+tool+" is not installed")
+func TestARefusedAuditIsOneLine(t *testing.T) {
+	testenv.Need(t, "pnpm")
+	run := newRun(t, single(`{"type": "module"}`, gatetest.Files{"pnpm-lock.yaml": "lockfileVersion: '9.0'\nimporters:\n  .: {}\n"}))
+	refusing := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(refusing.Close)
+	run.Setenv("npm_config_registry", refusing.URL)
+	assert.Regexp(t, `javascript-audit: not-run pnpm audit got no answer[^{}\n]*\n`, run.Judge(gatetest.Files{"package.json": `{"type": "module", "name": "a"}`}))
+}
+
+func TestAMissingRunner(t *testing.T) {
+	run := newRun(t, single(`{"type": "module", "scripts": {"test": "vitest"}}`, nil))
+	run.OnlyPrograms("node", "sh")
+	assert.Contains(t, run.Judge(prose), "cannot run: vitest is not installed")
+}
+
+// linkTools is a set-up that stands in for installing the pinned tools.
+func linkTools() []string {
+	installed := testenv.ToolsDir("javascript/node_modules")
+	return []string{"mkdir node_modules && ln -s " + installed + "/* " + installed + "/.bin node_modules"}
+}
+
+func TestLintersRunAsTheScriptsRunThem(t *testing.T) {
+	const untidy = "const spare = \"a\"\n"
+	files := func(scripts string) gatetest.Files {
+		return single(`{"type": "module", "scripts": {`+scripts+`}}`, gatetest.Files{
+			"eslint.config.js": "export default [{ rules: { 'no-unused-vars': 'error' } }];\n", ".prettierrc": "{}", "biome.json": "{}",
+			"tsconfig.json": `{"compilerOptions": {"checkJs": true}}`, "src/a.js": "export {}\n",
 		})
 	}
+	t.Run("with their options and paths", func(t *testing.T) {
+		run := newRun(t, files(`"lint": "eslint --fix --rule 'no-var: 1' --max-warnings 0 src && biome check --write lib", "fmt": "prettier -w --no-semi 'src/*.@(js|ts)'"`))
+		run.Settings.Setup = linkTools()
+		assert.Contains(t, run.Judge(gatetest.Files{"other.js": untidy + "debugger;\n", "src/a.js": "export const a = 1\n"}), gatetest.Green)
+		report := run.Judge(gatetest.Files{"src/a.js": "export var a = 1;\n", "lib/b.js": "debugger\n"})
+		for _, rule := range []string{"no-var: src/a.js", "prettier: src/a.js", "lint/suspicious/noDebugger: lib/b.js", "biome-format: lib/b.js"} {
+			assert.Contains(t, report, "blocker "+rule)
+		}
+	})
+	t.Run("and not otherwise", func(t *testing.T) {
+		report := newRun(t, files(`"lint": "eslint ."`)).Judge(gatetest.Files{"src/a.js": untidy})
+		assert.Contains(t, report, gatetest.Green)
+		assert.Contains(t, report, "eslint: not-run the project runs eslint, but does not declare eslint")
+		assert.Contains(t, report, "tsc: not-run tsconfig.json has settings for tsc, but no script")
+	})
+}
+
+func TestOnlyTheRootChecksItsMembersTypes(t *testing.T) {
+	const options = `"compilerOptions": {"composite": true, "outDir": "out", "lib": ["es5"], "types": [], "skipLibCheck": true}`
+	run := newRun(t, single(`{"type": "module", "workspaces": ["packages/*"], "scripts": {"typecheck": "tsc -b"}}`, gatetest.Files{
+		".gitignore": "out\n*.tsbuildinfo\n", "tsconfig.json": `{"files": [], "references": [{"path": "packages/a"}]}`,
+		"packages/a/package.json": `{"name": "a"}`, "packages/a/tsconfig.json": "{" + options + "}", "packages/a/a.ts": "export const a = 1;\n",
+		"packages/b/package.json": `{"name": "b"}`, "packages/b/tsconfig.json": `{"extends": "./generated.json"}`, "packages/b/b.ts": "export {};\n",
+	}))
+	run.Settings.Setup = linkTools()
+	report := run.Judge(gatetest.Files{"packages/a/a.ts": "export const a: string = 1;\n"})
+	assert.Contains(t, report, "blocker TS2322: packages/a/a.ts:1")
+	assert.NotContains(t, report, "generated.json")
+}
+
+func TestAliasesSpareABuildOnlyIfTheyReachIt(t *testing.T) {
+	files := func(alias string) gatetest.Files {
+		return workspace("*", gatetest.Files{
+			"packages/till/package.json":   `{"name": "till", "dependencies": {"price": "*"}, "scripts": {"test": "jest"}}`,
+			"packages/till/jest.config.js": "module.exports = { moduleNameMapper: { '^" + alias + "$': '<rootDir>/../price/src.js' } };\n",
+			"packages/till/till.test.js":   "test('one', () => expect(require('price').price(1)).toBe(100));\n",
+		})
+	}
+	for alias, build := range map[string]string{"price": "exit 1", "other": "mkdir dist && cp src.js dist/index.js"} {
+		t.Run(alias, func(t *testing.T) {
+			files := files(alias)
+			files["packages/price/package.json"] = `{"name": "price", "version": "1.0.0", "main": "dist/index.js", "scripts": {"build": "` + build + `"}}`
+			assert.Contains(t, newRun(t, files).Judge(buggy), "blocker test-failed: packages/till/till.test.js:1")
+		})
+	}
+}
+
+func TestAWebsiteIsNotInstalled(t *testing.T) {
+	run := newRun(t, single(`{"type": "module"}`, gatetest.Files{"website/package.json": `{"dependencies": {"absent": "1"}}`, "website/a.js": ""}))
+	assert.NotContains(t, run.Judge(prose), "javascript-site")
+	report := run.Judge(gatetest.Files{"website/a.js": "export {};\n"})
+	assert.Contains(t, report, gatetest.Green)
+	assert.Contains(t, report, "javascript-site: not-run")
 }
 
 func TestStryker(t *testing.T) {
@@ -152,8 +221,7 @@ func TestStryker(t *testing.T) {
 	t.Run("with its plug-in for Vitest", func(t *testing.T) {
 		const imports = "import { expect, test } from 'vitest';\nimport { price } from './price.js';\n"
 		run := newRun(t, single(`{"type": "module", "scripts": {"test": "vitest"}}`, gatetest.Files{"price.test.js": imports + "test('one', () => expect(price(1)).toBe(100));\n"}))
-		installed := testenv.ToolsDir("javascript/node_modules")
-		run.Settings.Mutation, run.Settings.Setup = true, []string{"mkdir node_modules && ln -s " + installed + "/* " + installed + "/.bin node_modules"}
+		run.Settings.Mutation, run.Settings.Setup = true, linkTools()
 		report := run.Judge(gatetest.Files{"price.js": code, "more.test.js": imports + "test('weak', () => { price(20); });\n"})
 		assert.Contains(t, report, "test-kills-nothing: more.test.js:3: weak")
 		assert.Contains(t, report, "Tests run 4 of the 4 lines")

@@ -15,7 +15,6 @@ import (
 
 // JavaScript implements lang.Language and all of its optional interfaces but EditChecker.
 type JavaScript struct {
-	style   script.Style
 	imports script.Imports
 	// mu keeps the members of a workspace from installing or building at once.
 	mu sync.Mutex
@@ -26,8 +25,10 @@ type JavaScript struct {
 	// layouts keeps the last tree's projects.
 	layouts script.Latest[*layout]
 	scans   script.Scans
-	// checked holds, by the absolute path of its settings, what tsc has learnt. No code under test can reach it here.
-	checked sync.Map
+	// checked holds a *typeCheck for each command of tsc, and styles a *script.Style for each of a formatter.
+	checked, styles sync.Map
+	// unaliased holds the projects whose tests were seen to need the build of other packages, though they have aliases.
+	unaliased sync.Map
 }
 
 var _ interface {
@@ -40,18 +41,13 @@ var _ interface {
 	lang.Outliner
 	lang.Refitter
 	lang.Scanner
+	lang.Surveyor
 	lang.Mutator
 } = (*JavaScript)(nil)
 
 // New returns the language, for one runner.
 func New() *JavaScript {
-	js := &JavaScript{made: map[string]string{}, imports: script.Imports{Statement: importStatement, Separators: "/."}}
-	js.style.Gate, js.style.Formatters = "javascript-format", formatters
-	js.style.Open = func(ctx context.Context, job lang.Job) (script.Tools, []string, error) {
-		p, files, err := js.open(ctx, job)
-		return p.Tools, files, err
-	}
-	return js
+	return &JavaScript{made: map[string]string{}, imports: script.Imports{Statement: importStatement, Separators: "/."}}
 }
 
 // Name implements lang.Language.
@@ -135,11 +131,6 @@ for (const name of ["vitest", "jest", "mocha", "tap", "eslint", "prettier", "bio
 func (js *JavaScript) Version(ctx context.Context, job lang.Job) (string, error) {
 	answer, err := js.project(job).Must(ctx, "node", "-e", identify, job.Root+"/")
 	return string(answer.Stdout), err
-}
-
-// Format implements lang.Formatter.
-func (js *JavaScript) Format(ctx context.Context, job lang.Job, file string, content []byte) ([]byte, error) {
-	return js.style.Format(ctx, job, file, content)
 }
 
 // Narrows implements lang.Narrower. Mocha and Node add the files that they are given to those of the test script.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ type manifest struct {
 	Dependencies, DevDependencies, OptionalDependencies map[string]string
 	// Exports and Workspaces each have several shapes.
 	Exports, Workspaces json.RawMessage
+	LintStaged          map[string]json.RawMessage `json:"lint-staged"`
 }
 
 func readManifest(snapshot *lang.Snapshot, dir string) manifest {
@@ -43,6 +45,8 @@ type layout struct {
 	tree      *lang.Snapshot
 	dirs      []string
 	manifests map[string]manifest
+	// sites are the packages that were left out as a project's website or demo.
+	sites []string
 	// homes maps each to the folder in which its packages are installed: the root of its workspace, or its own.
 	homes map[string]string
 }
@@ -58,7 +62,9 @@ func survey(snapshot *lang.Snapshot) *layout {
 		}
 		// Some only say whether the files beside them are modules.
 		m := readManifest(snapshot, dir)
-		if dir == "." || m.Name != "" || len(m.Scripts)+len(m.needs())+len(m.Workspaces) > 0 || snapshot.Has(dir+"/pnpm-workspace.yaml") {
+		if isSite(snapshot, dir, m) {
+			l.sites = append(l.sites, dir)
+		} else if dir == "." || m.Name != "" || len(m.Scripts)+len(m.needs())+len(m.Workspaces) > 0 || snapshot.Has(dir+"/pnpm-workspace.yaml") {
 			l.dirs, l.manifests[dir] = append(l.dirs, dir), m
 		}
 	}
@@ -78,6 +84,15 @@ func survey(snapshot *lang.Snapshot) *layout {
 		}
 	}
 	return l
+}
+
+var siteName = regexp.MustCompile(`^(web-?site|site|www|demos?|documentation|docs?[-_]?site|storybook)$`)
+
+// isSite reports whether a package only shows the project in the folder above it, and has no tests.
+func isSite(snapshot *lang.Snapshot, dir string, m manifest) bool {
+	return siteName.MatchString(path.Base(dir)) && !readTestScript(m).startsTests() && !slices.ContainsFunc(snapshot.Under(dir), testFile.MatchString) &&
+		slices.ContainsFunc([]string{"package.json", "go.mod", "Cargo.toml", "pyproject.toml", "setup.py", "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json"},
+			func(name string) bool { return snapshot.Has(path.Join(path.Dir(dir), name)) })
 }
 
 // lists reports whether a folder is the root of a workspace that has the member.

@@ -61,6 +61,9 @@ func (s session) command(paths, options []string) []string {
 		}
 		return words
 	}
+	if (s.runner == ava || s.runner == nodeTap) && slices.ContainsFunc(own, func(word string) bool { return !strings.HasPrefix(word, "-") }) {
+		paths = nil // the script names the files
+	}
 	switch s.runner {
 	case vitest:
 		if len(own) > 0 && slices.Contains([]string{"run", "watch", "dev"}, own[0]) {
@@ -84,13 +87,10 @@ func (s session) command(paths, options []string) []string {
 		if !slices.ContainsFunc(start, isNode) {
 			start = append(start, "node")
 		}
-		return slices.Concat(start, quoted(listener+".mjs"), own, options, []string{"--no-fail-fast"})
+		return slices.Concat(start, quoted(listener+".mjs"), quoted(paths...), own, options, []string{"--no-fail-fast"})
 	case tape:
 		return slices.Concat(s.start, quoted("-r", listener+".cjs"), own)
 	case nodeTap:
-		if slices.ContainsFunc(own, func(word string) bool { return !strings.HasPrefix(word, "-") }) {
-			paths = nil // the script names the files
-		}
 		noCoverage := "--disable-coverage"
 		if s.major("tap") < 18 {
 			noCoverage = "--no-coverage"

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/dualring/dualring/gates/gatetest"
 	"github.com/dualring/dualring/gates/javascript"
@@ -38,11 +39,12 @@ describe("price", () => { it("NAME", () =>
 test("NAME", (t) => {
   t.is(shop.price(1), 100);
 });
-const timer = setInterval(() => {}, 1000);
+let timer;
+test.before(() => { timer = setInterval(() => {}, 1000); });
 test.after(() => clearInterval(timer));
 test.failing("later", (t) => t.fail());`, "test/one.mjs:3: one: Difference", ""},
 		"tape":    {"tape test/*.js | tap-spec", "test/NAME.js", tape, "test/one.js:3: one: should be", `require("tape").Test.prototype.equal = function () { this.pass(); };`},
-		"tap":     {"tap -b", "test/NAME.js", strings.NewReplacer(`test = require("tape")`, `t = require("tap")`, "test(", "t.test(").Replace(tape), "test/one.js:3: one: should be equal", ""},
+		"tap":     {"tap -b test/*.js", "test/NAME.js", strings.NewReplacer(`test = require("tape")`, `t = require("tap")`, "test(", "t.test(").Replace(tape), "test/one.js:3: one: should be equal", ""},
 		"brittle": {"brittle test/*.js", "test/NAME.js", strings.NewReplacer("tape", "brittle", "equal", "is").Replace(tape), "test/one.js:3: one: should be equal", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -60,8 +62,8 @@ test.failing("later", (t) => t.fail());`, "test/one.mjs:3: one: Difference", ""}
 			assert.NotRegexp(t, "canary|suite-failed|test-missing", grown)
 			assert.Contains(t, run.Judge(gatetest.Files{"price.js": "exports.price = (n) => n * 101;\n"}), c.failure)
 			assert.Regexp(t, "blocker compile: .*gone", run.Judge(gatetest.Files{"price.js": code + `require("./gone");`}))
-			assert.NotContains(t, run.Judge(gatetest.Files{"price.js": "exports.price = () => process.reallyExit(0);\n"}), gatetest.Green)
-			if c.rigged != "" {
+			if c.rigged != "" { // it runs in the process of the code under test
+				assert.NotContains(t, run.Judge(gatetest.Files{"price.js": "exports.price = () => process.reallyExit(0);\n"}), gatetest.Green)
 				assert.Contains(t, run.Judge(gatetest.Files{"price.js": code + c.rigged}), "blocker canary")
 			}
 		})
@@ -83,5 +85,23 @@ func TestNamesTests(t *testing.T) {
 		"a member's plain file": {gatetest.Files{"package.json": script("npm test -ws"), "b/package.json": script("node test.js"), "b/test.js": ""}, false},
 	} {
 		assert.Equal(t, c.want, javascript.New().NamesTests(gatetest.Job(t, c.files)), name)
+	}
+}
+
+func TestSurveyKnowsWhatCannotRun(t *testing.T) {
+	for want, files := range map[string]gatetest.Files{
+		"the project uses yarn, which is not on PATH":             single(`{"scripts": {"test": "node --test"}}`, gatetest.Files{"yarn.lock": ""}),
+		"the tests need jest, which the project does not declare": single(`{"scripts": {"test": "jest"}}`, nil),
+		"after set-up, which was not tried":                       single(`{"scripts": {"test": "jest"}, "devDependencies": {"jest": "30"}}`, nil),
+	} {
+		run := gatetest.NewRun(t, newRunner, files)
+		run.OnlyPrograms("node", "npm")
+		survey, err := newRunner(run.Options).Survey(t.Context())
+		require.NoError(t, err)
+		notes := map[string]string{}
+		for _, gate := range survey.Gates {
+			notes[gate.Gate] = gate.Note
+		}
+		assert.Equal(t, want, notes["javascript-test"])
 	}
 }

@@ -19,7 +19,7 @@ var scanner = script.Scanner{
 	Source: isSource, Role: role, Lex: lexWithoutAliases, Swaps: swaps, Outline: outlineFile,
 	Tooling:     regexp.MustCompile(`\.(config|conf|stories|d)\.\w+$|(^|/)([Gg](ulp|runt)file\.\w+|scripts/|docs?/|\.[^/]+)`).MatchString,
 	Suppression: regexp.MustCompile(`@ts-(ignore|nocheck|expect-error)|\b(es|ox)lint-disable|^/\*\s*eslint\s|\b(biome|prettier)-ignore|\b(istanbul|c8|v8) ignore|node:coverage|Stryker disable`),
-	Linters:     []script.Choice{eslint, biome, dependencyCruiser, {Files: []string{".eslintignore"}}},
+	Linters:     []script.Choice{eslint.settings, biome.settings, dependencyCruiser.settings, {Files: []string{".eslintignore"}}},
 	Product: script.Patterns{
 		script.DetectsTests: regexp.MustCompile(`"?\b(JEST_WORKER_ID|VITEST(_[A-Z_]+)?|NODE_TEST_CONTEXT|DUALRING_WORKSPACE|MOCHA_WORKER_ID|TAP_CHILD_ID|__vitest_\w+|npm_lifecycle_event)\b|` +
 			`(NODE_ENV|env\.MODE)("\])?[=!]==?"test"|"test"[=!]==?process\.env|typeof ((globalThis|global)\.)?(jest|vi|describe|it|expect)[=!]=|` +

@@ -137,8 +137,21 @@ func (js *JavaScript) Test(ctx context.Context, job lang.Job, opts lang.TestOpti
 	if err := p.refuseLinks(); err != nil {
 		return run, err
 	}
-	report := script.NewReport(job)
-	failed, err := js.build(ctx, p, append(p.uses(p.Project), p.Project))
+	// Settings cannot tell whether aliases lead past every build, so the tests are tried without.
+	others := p.uses(p.Project)
+	if _, known := js.unaliased.Load(p.Project); !known && len(others) > 0 && len(s.builds) == 0 && !p.testsImport(p.output(p.Project)) && p.hasAliases() {
+		js.dropStale(p, others)
+		if run, err = js.buildAndTest(ctx, s, nil); err != nil || !p.missesOutput(run, others) {
+			return run, err
+		}
+		js.unaliased.Store(p.Project, true)
+	}
+	return js.buildAndTest(ctx, s, append(others, p.Project))
+}
+
+func (js *JavaScript) buildAndTest(ctx context.Context, s session, packages []string) (run lang.TestRun, err error) {
+	p, report := s.project, script.NewReport(s.Job)
+	failed, err := js.build(ctx, p, packages)
 	switch {
 	case err != nil:
 		return run, err
@@ -152,7 +165,7 @@ func (js *JavaScript) Test(ctx context.Context, job lang.Job, opts lang.TestOpti
 		report.Note("No test runner was found in " + s.Project + ", so its tests did not run.")
 	}
 	report.Declare(declaredTests)
-	wanted, testers := opts.Suites, map[string]string{}
+	wanted, testers := s.opts.Suites, map[string]string{}
 	return report.Only(func(suite string) bool {
 		if _, known := testers[suite]; !known {
 			testers[suite] = p.tester(path.Join(suite, "file"))

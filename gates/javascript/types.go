@@ -1,11 +1,15 @@
 package javascript
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/gates/script"
@@ -17,35 +21,42 @@ var (
 	typed    = regexp.MustCompile(`\.([cm]?tsx?|vue)$`)
 )
 
-func (js *JavaScript) runTsc(ctx context.Context, p project, files []string) ([]finding.Finding, error) {
-	config := typescript.Settings(p.tree, p.Project)
-	nodes := parse([]byte(script.Text(p.tree, config)))
-	// Settings at the root of a workspace often only serve its members, which check themselves.
-	if len(setting(nodes, "checkJs").Atoms) == 0 && !slices.ContainsFunc(files, func(file string) bool { return typed.MatchString(file) && role(file) != lang.Settings }) {
-		return nil, nil
+var typescript = linter{
+	gate: "tsc", settings: script.Choice{Files: []string{"tsconfig.json"}},
+	programs: map[string]string{"tsc": "typescript", "vue-tsc": "vue-tsc", "tsgo": "@typescript/native-preview"},
+	valued:   options(`[pmt] -project -module(Resolution)? -target -lib -types -jsx -out(Dir|File) -(root|declaration)Dir -tsBuildInfoFile`),
+	dropped:  options(`[wivf] -watch -preserveWatchOutput -incremental -tsBuildInfoFile -verbose -force -pretty -emitDeclarationOnly -listFiles`),
+	idle:     regexp.MustCompile(`--(clean|init|version|showConfig|dry|noCheck)\b`),
+}
+
+// typeCheck is what is kept of one command of tsc. No code under test can reach it here.
+type typeCheck struct {
+	sync.Mutex
+	buildInfo
+	// answer is for the tree of buildInfo. The members of a workspace share that of its root.
+	answer script.Answer
+}
+
+func (js *JavaScript) runTsc(ctx context.Context, p project, u use, _ []string) ([]finding.Finding, error) {
+	if u.asked {
+		if p.installed("vue-tsc") {
+			u.program = "vue-tsc"
+		}
+		if len(setting(parse([]byte(script.Text(p.tree, path.Join(u.dir, "tsconfig.json")))), "references").Atoms) > 0 {
+			u.options = []string{"--build"}
+		}
 	}
-	if err := js.buildOthers(ctx, p); err != nil {
-		return nil, err
+	owner, at := p.Project, p.at(u)
+	kept, _ := js.checked.LoadOrStore(fmt.Sprint(p.Root, u), &typeCheck{})
+	last, _ := kept.(*typeCheck)
+	last.Lock()
+	defer last.Unlock()
+	if last.tree != p.tree {
+		if err := js.checkTypes(ctx, at, u, last); err != nil {
+			return nil, err
+		}
 	}
-	argv := []string{"tsc"}
-	if p.installed("vue-tsc") {
-		argv[0] = "vue-tsc"
-	}
-	owner, at := p.Project, p.at(typescript)
-	var answer script.Answer
-	var err error
-	if len(setting(nodes, "references").Atoms) > 0 {
-		js.mu.Lock() // it writes the output of other packages
-		defer js.mu.Unlock()
-		js.emitting.Lock()
-		defer js.emitting.Unlock()
-		answer, err = at.Ask(ctx, append(argv, "--build", "--force", "--pretty", "false")...)
-	} else {
-		answer, err = js.recheck(ctx, at, append(argv, "--noEmit", "--pretty", "false"))
-	}
-	if err != nil {
-		return nil, err
-	}
+	answer := last.answer
 	found, err := at.Complaints(answer, tscError)
 	if slices.ContainsFunc(found, func(f finding.Finding) bool { return !isSource(f.File) }) { // its settings stopped it
 		return nil, answer.Failure()
@@ -53,31 +64,47 @@ func (js *JavaScript) runTsc(ctx context.Context, p project, files []string) ([]
 	return slices.DeleteFunc(found, func(f finding.Finding) bool { return lang.Owner(p.dirs, f.File) != owner && !script.Foreign(f.File) }), err
 }
 
+// checkTypes runs a command of tsc, and keeps its answer. It emits only with --build, which cannot do without.
+func (js *JavaScript) checkTypes(ctx context.Context, p project, u use, last *typeCheck) (err error) {
+	argv := slices.Concat([]string{u.program}, u.options, u.paths, []string{"--pretty", "false"})
+	var answer script.Answer
+	var learnt []byte
+	if slices.Contains(u.options, "-b") || slices.Contains(u.options, "--build") {
+		js.mu.Lock() // it writes the output of other packages
+		defer js.mu.Unlock()
+		js.emitting.Lock()
+		defer js.emitting.Unlock()
+		answer, err = p.Ask(ctx, append(argv, "--force")...)
+	} else if err = js.buildTypes(ctx, p); err == nil {
+		answer, learnt, err = p.recheck(ctx, append(argv, "--noEmit", "--emitDeclarationOnly", "false"), last.buildInfo)
+	}
+	if err = cmp.Or(err, ctx.Err()); err == nil {
+		last.buildInfo, last.answer = buildInfo{p.tree, learnt}, answer
+	}
+	return err
+}
+
 // refusedOption is how TypeScript before version 4 says that it cannot check incrementally.
 var refusedOption = regexp.MustCompile(`error TS50(23|53):`)
 
 // recheck has tsc look only at what has changed since it last ran, which it tells by the files' hashes.
-func (js *JavaScript) recheck(ctx context.Context, p project, argv []string) (script.Answer, error) {
+func (p project) recheck(ctx context.Context, argv []string, last buildInfo) (answer script.Answer, learnt []byte, err error) {
 	dir, err := os.MkdirTemp(p.Scratch, "tsc-")
 	if err != nil {
-		return script.Answer{}, err
+		return answer, nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	key, file := p.Abs(p.Project), filepath.Join(dir, "last.tsbuildinfo")
-	kept, _ := js.checked.Load(key)
-	if last, known := kept.(buildInfo); known && last.serves(ctx, p.tree) {
+	file := filepath.Join(dir, "last.tsbuildinfo")
+	if last.content != nil && last.serves(ctx, p.tree) {
 		if err := os.WriteFile(file, last.content, 0o600); err != nil {
-			return script.Answer{}, err
+			return answer, nil, err
 		}
 	}
-	answer, err := p.Ask(ctx, slices.Concat(argv, []string{"--incremental", "--tsBuildInfoFile", file, "--assumeChangesOnlyAffectDirectDependencies", "false"})...)
-	if err != nil || ctx.Err() != nil {
-		return answer, err
-	} else if refusedOption.Match(answer.Stdout) {
-		return p.Ask(ctx, argv...)
+	answer, err = p.Ask(ctx, slices.Concat(argv, []string{"--incremental", "--tsBuildInfoFile", file, "--assumeChangesOnlyAffectDirectDependencies", "false"})...)
+	if err == nil && refusedOption.Match(answer.Stdout) {
+		answer, err = p.Ask(ctx, argv...)
 	}
-	js.checked.Store(key, buildInfo{p.tree, script.ReadResult(file)})
-	return answer, nil
+	return answer, script.ReadResult(file), err
 }
 
 // buildInfo is what tsc has learnt of a tree.

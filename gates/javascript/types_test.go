@@ -22,7 +22,7 @@ func TestTscMissesNoDeclarationThatHasGone(t *testing.T) {
 			t.Parallel()
 			run := gatetest.NewRun(t, newRunner, gatetest.Files{
 				"package.json":   `{"scripts": {"test": "node --test"}}`,
-				"tsconfig.json":  `{"compilerOptions": {"lib": ["es5"], "types": [], "skipLibCheck": true}, "include": ["src"]}`,
+				"tsconfig.json":  `/* For dualring. */ {"compilerOptions": {"lib": ["es5"], "types": [], "skipLibCheck": true}, "include": ["src"]}`,
 				"src/globals.ts": "export {};\ndeclare global { var tax: number }\n",
 				"src/script.ts":  "const rate = 1;\n",
 				"src/item.ts":    "export interface Item { name: string }\n",
