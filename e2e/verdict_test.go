@@ -20,6 +20,7 @@ import (
 //
 //	base     writes the repository, which is then committed
 //	change   is the scripted coder's first turn, or for a check, the user's edit
+//	red      is its first turn in RED, if the task has one
 //	prepare  if defined, runs in the checkout before dualring does
 //	truth    if defined, must pass in a fresh clone of the base, and fail in one of the change
 //	after    if defined, must succeed at the end
@@ -58,7 +59,7 @@ func verdictWorld(t *testing.T, input string) *world {
 	}
 	projects, err := os.ReadFile("testdata/verdicts/projects.sh")
 	require.NoError(t, err)
-	w := newWorld(t, "-- input.sh --\n"+string(projects)+input+"-- play/green.1 --\n. \"$WORK/input.sh\"; change\n")
+	w := newWorld(t, "-- input.sh --\n"+string(projects)+input+"-- play/green.1 --\n. \"$WORK/input.sh\"; change\n-- play/red.1 --\n. \"$WORK/input.sh\"; red\n")
 	home, _ := os.UserHomeDir()
 	w.env = append(w.env, "PATH="+strings.Join(path, ":")+":"+w.sh("echo $PATH"), "PIP_NO_INDEX=1", "npm_config_offline=true",
 		"RUSTUP_HOME="+cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup")), "DUALRING_MUTATION=false")

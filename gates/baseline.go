@@ -28,6 +28,8 @@ type Baseline struct {
 	// Commands names the project's own, which the clean room runs, and Gaps those of them that will verify nothing.
 	Commands []string `json:"commands"`
 	Gaps     []string `json:"gaps,omitempty"`
+	// Unnamed is set when no test can be named, so that none is mapped to a criterion.
+	Unnamed bool `json:"unnamed,omitempty"`
 
 	measured *measurement
 }
@@ -128,7 +130,7 @@ func (r *Runner) Baseline(ctx context.Context) (Baseline, error) {
 	if err != nil {
 		return Baseline{}, err
 	}
-	baseline := Baseline{Results: m.Results, Broken: cmp.Or(m.broken, r.hopeless(m)), Languages: m.languages, measured: m}
+	baseline := Baseline{Results: m.Results, Broken: cmp.Or(m.broken, r.hopeless(m)), Languages: m.languages, Unnamed: base.isUnnamed(), measured: m}
 	if baseline.Broken != "" {
 		return baseline, nil
 	}
@@ -159,8 +161,7 @@ func (r *Runner) hopeless(m *measurement) string {
 	switch {
 	case settings.TDD && !m.hasRunner:
 		return "no test runner was found, so no test could prove the work. Commit the project's manifest, such as go.mod, " +
-			"or give a command gate that writes JUnit XML " +
-			"(gates.commands with junit: in dualring.yaml), or set tdd: false, to be judged by any command gate or by the project's own test command"
+			"or give its test command under gates.clean_room in dualring.yaml, or set tdd: false, to be judged by any command gate"
 	case !settings.TDD && len(m.Tests) == 0 && len(settings.Commands) == 0 && !runsTests(m.own):
 		return "there are no tests and no command gate, so nothing could check the work. Add a command under " +
 			"gates.commands in dualring.yaml, or set tdd: true to have tests written"

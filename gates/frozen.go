@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dualring/dualring/gates/integrity"
@@ -37,7 +38,7 @@ func (j *judgment) testFrozen(ctx context.Context) error {
 		return err
 	}
 	// What RED added to an old test is frozen with it, but must not have disarmed it.
-	if j.req.Frozen != j.runner.opts.Base && len(j.sinceBase.Extended) > 0 {
+	if j.req.Frozen != j.runner.opts.Base && len(j.sinceBase.Edited) > 0 {
 		return j.testWithout(ctx, j.sinceBase)
 	}
 	return nil
@@ -125,6 +126,10 @@ type unaidedRun struct {
 func (r unaidedRun) onlyUncompiled() bool { return len(r.uncompiled) > 0 && len(r.failures) == 0 }
 
 func (j *judgment) runUnaided(ctx context.Context, verdict integrity.Verdict, edits []tree.Edit) (run unaidedRun, err error) {
+	// A build script that is no test file may list the new ones, so a stand-in's are left where they are.
+	edits = slices.DeleteFunc(slices.Clone(edits), func(edit tree.Edit) bool {
+		return edit.From != "" && !verdict.Froze(edit.Path) && j.site.onlyStandInRuns(edit.Path)
+	})
 	var paths []string
 	unowned := false
 	for _, edit := range edits {
@@ -134,7 +139,7 @@ func (j *judgment) runUnaided(ctx context.Context, verdict integrity.Verdict, ed
 			unowned, run.forCommands = true, run.forCommands || edit.From == "" || verdict.Froze(edit.Path)
 		}
 	}
-	if len(j.trial) == 0 && !run.forCommands {
+	if len(edits) == 0 || len(j.trial) == 0 && !run.forCommands {
 		return run, nil
 	}
 	if run.site, err = j.variant(ctx, j.req.Tree, edits); err != nil {
@@ -177,7 +182,6 @@ func (j *judgment) judgeUnaided(t trial, run *unaidedRun) {
 			}
 			broken[problem.Suite] = true
 			if f := unaided(problem.Finding); problem.Finding.Rule == lang.RuleCompile {
-				f.Suggestion += ` If they need a change to compile, the blueprint must list it under "Test Changes".`
 				run.uncompiled = append(run.uncompiled, f)
 			} else {
 				run.failures = append(run.failures, f)
@@ -220,7 +224,25 @@ func (j *judgment) failsAnyway(problem lang.Problem) bool {
 const ruleUnaided = "needs-later-test-code"
 
 func unaided(f finding.Finding) finding.Finding {
-	f.Rule, f.Detail = ruleUnaided, "without the test code added since the freeze: "+f.Detail
-	f.Suggestion = "Make the product code pass the frozen tests by itself, and remove the test code that helps them."
+	f.Rule, f.Detail = ruleUnaided, "as it was frozen, without the test code and data that came since: "+f.Detail
+	f.Suggestion = "Make the product code pass the frozen tests as they were." + integrity.LeaveHint
 	return f
+}
+
+// needLeave lists the changed files whose blockers permission would lift.
+func (j *judgment) needLeave() (files []string) {
+	changed := j.site.diff.Paths()
+	for _, f := range Blockers(j.report.Results) {
+		switch {
+		case !strings.HasSuffix(f.Suggestion, integrity.LeaveHint):
+		case f.Rule != ruleUnaided || slices.Contains(changed, f.File):
+			files = append(files, f.File)
+		default: // the test that fails is as it was, and its helpers or data are not
+			files = append(files, slices.DeleteFunc(slices.Clone(changed), func(file string) bool {
+				role, _ := j.runner.roles.Of(file)
+				return !role.TestSide() || j.leave().File(file) || len(j.sinceBase.Edited) > 0 && !slices.Contains(j.sinceBase.Edited, file)
+			})...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(files, func(file string) bool { return file == "" }))))
 }

@@ -19,10 +19,7 @@ import (
 
 // freeze says what a request protects, and in which tree.
 func (r *Runner) freeze(ctx context.Context, req Request) (integrity.Freeze, tree.ID, error) {
-	freeze := integrity.Freeze{Roles: r.roles}
-	if req.Blueprint != nil {
-		freeze.Leave = req.Blueprint.TestChanges
-	}
+	freeze := integrity.Freeze{Roles: r.roles, Leave: req.leave()}
 	base, err := r.anchor(ctx, r.opts.Base)
 	if err != nil {
 		return freeze, "", err
@@ -68,7 +65,7 @@ func (j *judgment) checkIntegrity(ctx context.Context) error {
 		coverage: []string{"Tests, their data, runner and linter settings, and the scripts of command gates were compared with the frozen ones."},
 	}
 	if changed := len(j.sinceBase.Permitted); changed > 0 {
-		n.coverage = append(n.coverage, fmt.Sprintf("Changed with the blueprint's leave: %s.", plural.Count(changed, "frozen file")))
+		n.coverage = append(n.coverage, fmt.Sprintf("Changed with permission: %s.", plural.Count(changed, "frozen file")))
 	}
 	j.book.add(n)
 	return errors.Join(j.checkMergeable(ctx), j.scan(ctx))

@@ -75,6 +75,9 @@ func (v *inventory) judgeBatch(b *batch) {
 	if b.notRun != "" {
 		v.excused[suiteID{gate: b.gate}] = true
 	}
+	if b.standIn != nil {
+		v.book.gap("the tests of %s cannot be named, so only its exit code counted: no criterion is tied to a test, and one that no longer runs would not be missed", b.standIn.name())
+	}
 	var oldFailures []finding.Finding
 	for _, problem := range b.Problems {
 		f := problem.Finding
@@ -96,7 +99,7 @@ func (v *inventory) judgeBatch(b *batch) {
 		}
 		switch {
 		case v.req.Mode == Red && v.mayFailInRed(test):
-		case b.command == nil && !v.mapped[test.ID()] && v.failedBefore(test):
+		case b.command == nil && !v.mapped[test.ID()] && v.failedBefore(test) && (b.standIn == nil || !v.restsOn(b.standIn)):
 			oldFailures = append(oldFailures, failure(test))
 		default:
 			n.findings = append(n.findings, failure(test))
@@ -115,6 +118,14 @@ func (v *inventory) judgeBatch(b *batch) {
 		}
 	}
 	v.book.add(n)
+}
+
+// restsOn reports whether a stand-in is all that could test some of the change, so that it must pass whatever it did on the base.
+func (v *inventory) restsOn(in *standIn) bool {
+	return v.unnamed || slices.ContainsFunc(v.site.diff.Paths(), func(file string) bool {
+		role, _ := v.runner.roles.Of(file)
+		return role == lang.Product && lang.Within(in.Dir, file) && v.site.onlyStandInRuns(file)
+	})
 }
 
 func (v *inventory) isOldProblem(gate string, problem lang.Problem) bool {
@@ -160,10 +171,10 @@ func (v *inventory) failedBefore(test lang.Test) bool {
 }
 
 func (v *inventory) mayFailInRed(test lang.Test) bool {
-	return v.req.Reopened || !v.isOld(test) || v.mapped[test.ID()] || v.leave().Test(test) || v.sinceBase.Near(test.File)
+	return v.req.Reopened || !v.isOld(test) || v.mapped[test.ID()] || v.leave().Test(test) || v.sinceBase.Touched(test.File)
 }
 
-func (j *judgment) leave() integrity.Leave { return j.plan.TestChanges }
+func (j *judgment) leave() integrity.Leave { return j.req.leave() }
 
 // judgeUnrun judges a test that was skipped, or that the runner never reported.
 func (v *inventory) judgeUnrun(test lang.Test) []finding.Finding {
@@ -199,13 +210,16 @@ func (v *inventory) missingTests() []finding.Finding {
 			continue
 		}
 		found = append(found, about(test, "test-missing", "this test passed on the base, and no longer runs",
-			`Restore it, and undo whatever hides it from the runner. To retire it, the blueprint must list it under "Test Changes".`))
+			"Restore it, and undo whatever hides it from the runner."+integrity.LeaveHint))
 	}
 	return found
 }
 
 // accountedFor reports whether a missing test has moved, is renamed by nature, or has a finding on its parent.
 func (v *inventory) accountedFor(test lang.Test) bool {
+	if test.Parent == "" && v.wasRenamed(test) {
+		return true
+	}
 	if test.Parent == "" {
 		moved := v.sinceBase.Moved[test.Name] || test.File == "" || !v.site.diff.To.Has(test.File)
 		return moved && slices.Contains([]lang.TestStatus{lang.Passed, lang.Failed}, v.arrived[test.Name])
@@ -218,6 +232,27 @@ func (v *inventory) accountedFor(test lang.Test) bool {
 	return tally(v.now.children[parent], lang.Passed) >= tally(v.base.roster.children[parent], lang.Passed)
 }
 
+// wasRenamed reports whether a test was edited, and still runs under another name.
+func (v *inventory) wasRenamed(test lang.Test) bool {
+	if !slices.Contains(v.sinceBase.Edited, test.File) {
+		return false
+	}
+	ran := func(t lang.Test) bool { return t.Status == lang.Passed || t.Status == lang.Failed }
+	if _, byLine := v.sinceBase.Successors[""]; byLine && !slices.ContainsFunc(slices.Collect(maps.Keys(v.sinceBase.Frozen)), test.Is) {
+		// Its language cannot tell which test became which.
+		count := func(tests []lang.Test) int {
+			return len(slices.DeleteFunc(slices.Clone(tests), func(t lang.Test) bool { return t.File != test.File || !ran(t) }))
+		}
+		return count(v.now.all) >= count(v.base.Tests)
+	}
+	for old, now := range v.sinceBase.Successors {
+		if old != "" && test.Is(old) && slices.ContainsFunc(v.now.named(now), func(t lang.Test) bool { return ran(t) && !v.base.roster.has(t) }) {
+			return true
+		}
+	}
+	return false
+}
+
 func (j *judgment) needsFailingTest() bool {
 	return j.runner.opts.Settings.TDD && (j.plan.Kind == "" || j.plan.Kind.NeedsFailingTest())
 }
@@ -225,7 +260,7 @@ func (j *judgment) needsFailingTest() bool {
 // judgeMapping checks that each criterion has tests that exist, and fills the report's Criteria.
 func (v *inventory) judgeMapping() []finding.Finding {
 	var found []finding.Finding
-	if v.req.Mode == Red || v.req.Mode == Green && v.needsFailingTest() {
+	if !v.unnamed && (v.req.Mode == Red || v.req.Mode == Green && v.needsFailingTest()) {
 		for _, id := range v.unmapped() {
 			found = append(found, blocker("criterion-unmapped", "", id+" is mapped to no test", "Write a test for it, and name the test in the mapping."))
 		}

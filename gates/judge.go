@@ -28,6 +28,8 @@ type judgment struct {
 	book ledger
 	// sinceFrozen and sinceBase are what the tree did to the test side of those trees.
 	sinceFrozen, sinceBase integrity.Verdict
+	// unnamed is whether a stand-in must prove the work.
+	unnamed bool
 	// trial is the tests that have run on the tree.
 	trial trial
 	// checked is whether the checks that run beside tests have, and disturbed whether a test wrote what they were reading.
@@ -63,8 +65,13 @@ func (r *Runner) newJudgment(ctx context.Context, req Request) (j *judgment, err
 	if j.base, err = r.baseline(ctx); err != nil || j.base.broken != "" {
 		return j, err
 	}
-	j.site, err = r.site(ctx, req.Tree, j.base)
-	return j, err
+	if j.site, err = r.site(ctx, req.Tree, j.base); err != nil {
+		return nil, err
+	}
+	if j.unnamed = j.site.isUnnamed(); j.unnamed {
+		j.plan.Tests = nil
+	}
+	return j, nil
 }
 
 func (r *Runner) judge(ctx context.Context, req Request) (Report, error) {
@@ -214,7 +221,14 @@ func (j *judgment) test(ctx context.Context, s *site, sources []source, opts lan
 
 // isOld reports whether a test passed on the base, and is as it was there.
 func (j *judgment) isOld(test lang.Test) bool {
-	return j.base.roster.status(test) == lang.Passed && !j.sinceBase.Extended[test.Top()]
+	return j.base.roster.status(test) == lang.Passed && !j.sinceBase.Extended[test.Top()] && (test.Gate != gateStandIn || !j.changesTests())
+}
+
+func (j *judgment) changesTests() bool {
+	return slices.ContainsFunc(j.site.diff.Paths(), func(file string) bool {
+		role, _ := j.runner.roles.Of(file)
+		return role.TestSide()
+	})
 }
 
 // mustBeSteady picks the tests that the change brought in or is meant to fix.
@@ -300,7 +314,8 @@ func (j *judgment) finish() Report {
 		j.book.skip(gateMutation, finding.TierDeep, false, reason)
 	}
 	j.report.Tier, j.report.Results = j.book.tier(), j.book.results(j.site.clean)
-	j.report.TestChanges, j.report.Gaps = j.sinceBase.Permitted, j.book.cleanGaps(j.site.clean)
+	j.report.TestChanges = slices.Compact(slices.Sorted(slices.Values(slices.Concat(j.sinceBase.Permitted, j.sinceBase.Edited))))
+	j.report.Gaps, j.report.NeedLeave = j.book.cleanGaps(j.site.clean), j.needLeave()
 	j.report.Untested = len(j.trial.with(lang.Passed))+len(j.runner.opts.Settings.Commands) == 0
 	j.report.Mended = j.base.hasFailures() && len(j.trial.with(lang.Failed)) == 0 &&
 		!slices.ContainsFunc(j.trial, func(b *batch) bool { return len(b.Problems) > 0 })

@@ -44,6 +44,10 @@ func (j *judgment) mutate(ctx context.Context) error {
 		if len(lines) == 0 {
 			continue
 		}
+		if !j.site.namesTests(p) {
+			n.notRun = "the tests cannot be named"
+			continue
+		}
 		run, err := j.mutateProject(ctx, p, lines, deadline)
 		if reason, ok := unavailable(err); ok {
 			n.notRun, n.coverage = reason, append(n.coverage, fmt.Sprintf("Not mutated in %s: %s.", p.dir, reason))

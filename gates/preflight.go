@@ -39,7 +39,7 @@ func preflightSteps(ctx context.Context, base *site) []step {
 	installers := base.installers()
 	steps := slices.DeleteFunc(baseSteps(ctx, base), func(st step) bool {
 		installs := base.runner.opts.Settings.Setup != nil || slices.ContainsFunc(installers, func(p project) bool { return p.dir == st.Dir })
-		return st.Inside != "" || st.OnlyTests() && !st.Given || (st.Implied || st.project != nil) && !installs
+		return st.Inside != "" || (st.OnlyTests() || base.standsIn(st)) && !st.Given || (st.Implied || st.project != nil) && !installs
 	})
 	for i, st := range steps {
 		steps[i].sample = st.project != nil

@@ -14,7 +14,7 @@ import (
 
 // proveRed looks for a mapped test that fails by running: on the tree, or else without its product code.
 func (j *judgment) proveRed(ctx context.Context) error {
-	if failing := j.proof(j.trial); len(failing) > 0 && !j.req.Reopened {
+	if failing := j.proof(j.trial); len(failing) > 0 && !j.req.Reopened && !j.unnamed {
 		j.report.RedTree, j.report.Failing = j.req.Tree, failing
 		j.book.add(note{gate: gateRed, tier: finding.TierTests, required: true, coverage: []string{"Failing without the change: " + plural.Count(len(failing), "test") + "."}})
 		return nil
@@ -45,9 +45,9 @@ func (j *judgment) proof(t trial) []finding.Finding {
 		withChange := newRoster(j.trial.tests())
 		candidates = append(candidates, slices.DeleteFunc(t.tests(), func(test lang.Test) bool {
 			if j.req.Mode == Quick {
-				return withChange.status(test) != lang.Passed || j.isOld(test) && !j.sinceBase.Near(test.File)
+				return withChange.status(test) != lang.Passed || j.isOld(test) && !j.sinceBase.Touched(test.File)
 			}
-			return j.base.roster.has(test)
+			return j.base.roster.has(test) && (test.Gate != gateStandIn || !j.unnamed)
 		})...)
 	}
 	return tests.failures(candidates)
@@ -71,6 +71,9 @@ func (j *judgment) proveWithoutChange(ctx context.Context, mayNotCompile bool) e
 		}
 	case len(failing) > 0:
 		n.coverage = []string{"Failing without the change: " + plural.Count(len(failing), "test") + "."}
+		if j.unnamed {
+			n.coverage = []string{failing[0].Test + " fails without the change. Which test fails, and whether it even builds, is not known."}
+		}
 	case len(uncompiled) > 0:
 		failing = uncompiled
 		n.coverage = []string{"The tests do not compile without the change, as they use what it adds. They were not seen to fail by running."}
@@ -104,7 +107,7 @@ func (j *judgment) testWithoutChange(ctx context.Context) (*site, trial, error) 
 	for _, file := range diff.Paths() {
 		if role, _ := j.runner.roles.Of(file); role.TestSide() {
 			testSide = append(testSide, tree.Edit{Path: file, From: j.req.Tree})
-		} else if role == lang.Manifest {
+		} else if role == lang.Manifest || role == lang.Unclaimed && j.unnamed { // a build script may list the tests
 			manifests = append(manifests, tree.Edit{Path: file, From: j.req.Tree})
 		}
 	}
@@ -112,7 +115,7 @@ func (j *judgment) testWithoutChange(ctx context.Context) (*site, trial, error) 
 		return j.site, j.trial, nil
 	}
 	s, t, err := j.testVariant(ctx, testSide)
-	if err == nil && len(manifests) > 0 && len(j.newCompileErrors(t)) > 0 {
+	if err == nil && len(manifests) > 0 && (len(j.newCompileErrors(t)) > 0 || j.unnamed && len(j.proof(t)) == 0) {
 		return j.testVariant(ctx, append(testSide, manifests...))
 	}
 	return s, t, err

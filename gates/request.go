@@ -3,8 +3,10 @@ package gates
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/dualring/dualring/gates/integrity"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/proc"
@@ -93,6 +95,8 @@ type Request struct {
 	Within tree.ID
 	// Blueprint has Tests filled with RED's mapping too. It is nil for a check without one.
 	Blueprint *blueprint.Blueprint
+	// Allowed adds to the blueprint's "Test Changes".
+	Allowed []blueprint.TestChange
 	// Pinned paths, such as the blueprint's copy and the design reference, must stay as in Base.
 	Pinned []string
 	// Origin, if set, is where the work began, when the base already holds some of it.
@@ -103,6 +107,13 @@ type Request struct {
 	WeakTestsStand bool
 	// Folder, if set, is where the tree was written.
 	Folder Folder `json:"-"`
+}
+
+func (r Request) leave() integrity.Leave {
+	if r.Blueprint == nil {
+		return r.Allowed
+	}
+	return slices.Concat(r.Blueprint.TestChanges, r.Allowed)
 }
 
 // Report is the gates' judgment.
@@ -121,8 +132,9 @@ type Report struct {
 	Failing []finding.Finding `json:"failing,omitempty"`
 	// ReopenRed is set when only changing a frozen RED test can cure a blocker.
 	ReopenRed bool `json:"reopen_red,omitempty"`
-	// TestChanges lists the frozen files that changed with the blueprint's leave.
+	// TestChanges lists the files in which the base's tests, data or settings changed, and NeedLeave those whose change needs permission.
 	TestChanges []string `json:"test_changes,omitempty"`
+	NeedLeave   []string `json:"need_leave,omitempty"`
 	// Gaps name, in phrases for people, what was not verified though no gate is missing.
 	Gaps []string `json:"gaps,omitempty"`
 	// Untested is set when only the clean room can run the project's tests, and Mended when the base has failing tests and the tree none.

@@ -23,7 +23,7 @@ import (
 )
 
 // formatVersion is part of the key of all that is stored. Raise it when a stored verdict could change.
-const formatVersion = 4
+const formatVersion = 5
 
 // The gates that the runner itself provides.
 const (

@@ -32,7 +32,8 @@ type site struct {
 	diff     lang.Diff
 	projects []project
 	// samples are the projects that were left out as such.
-	samples []project
+	samples  []project
+	standIns []standIn
 	// base is nil while the baseline itself is measured.
 	base *measurement
 	// label starts the names of the logs. Without one nothing is logged.
@@ -122,6 +123,7 @@ func (s *site) baseWithProjects(ctx context.Context) (*site, error) {
 // detect finds the projects that the run is about: those in or around its folder, and any with a changed file.
 func (s *site) detect(ctx context.Context, changed []string) error {
 	s.projects, s.samples = nil, nil
+	defer s.findStandIns(ctx)
 	if !s.runner.opts.Settings.Detect {
 		return nil
 	}

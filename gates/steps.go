@@ -86,7 +86,9 @@ func (s *site) steps(ctx context.Context) []step {
 		}
 	}
 	for _, p := range s.projects {
-		named = append(named, step{Command: recipe.Command{ProjectCommand: lang.ProjectCommand{Dir: p.dir, Purpose: lang.Tests}}, project: &p})
+		if s.namesTests(p) {
+			named = append(named, step{Command: recipe.Command{ProjectCommand: lang.ProjectCommand{Dir: p.dir, Purpose: lang.Tests}}, project: &p})
+		}
 	}
 	return slices.Concat(own, gates, inner, named)
 }

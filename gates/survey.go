@@ -62,6 +62,9 @@ func (r *Runner) Survey(ctx context.Context) (Survey, error) {
 		found.Projects = append(found.Projects, Project{p.language.Name(), p.dir})
 		add(p.dir, prospects...)
 	}
+	for _, in := range s.standIns {
+		add(in.Dir, lang.Prospect{Gate: gateStandIn, Outlook: lang.WillRun, Required: true, Note: in.Run + ", by its exit code: its tests cannot be named"})
+	}
 	for _, command := range r.opts.Settings.Commands {
 		add(r.opts.Subdir, lang.Prospect{Gate: command.Name, Outlook: lang.WillRun, Required: true, Note: "your command, not tried: " + command.Run})
 	}
@@ -128,7 +131,9 @@ func (s *site) surveyProject(ctx context.Context, p project) ([]lang.Prospect, e
 	if _, mutates := p.language.(lang.Mutator); !mutates {
 		mutation.Outlook, mutation.Note = lang.Gap, "there is no mutation testing for "+p.language.Name()
 	}
-	prospects = append(prospects, tests, mutation)
+	if prospects = append(prospects, tests, mutation); !s.namesTests(p) {
+		prospects = prospects[:len(prospects)-2]
+	}
 	if surveyor, ok := p.language.(lang.Surveyor); ok {
 		for _, own := range surveyor.Survey(ctx, job) {
 			if i := slices.IndexFunc(prospects, func(derived lang.Prospect) bool { return derived.Gate == own.Gate }); i >= 0 {

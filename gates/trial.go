@@ -13,11 +13,12 @@ import (
 	"github.com/dualring/dualring/internal/finding"
 )
 
-// source is something that runs tests: a project, or a command gate that writes JUnit XML.
+// source is something that runs tests: a project, a command gate that writes JUnit XML, or a stand-in.
 type source struct {
 	gate    string
 	project project
 	command *Command
+	standIn *standIn
 	// suites are those to run. Nil is all.
 	suites []string
 }
@@ -26,7 +27,12 @@ type source struct {
 func (s *site) sources() []source {
 	var sources []source
 	for _, p := range s.projects {
-		sources = append(sources, source{gate: p.testGate(), project: p})
+		if s.namesTests(p) {
+			sources = append(sources, source{gate: p.testGate(), project: p})
+		}
+	}
+	for _, in := range s.standIns {
+		sources = append(sources, source{gate: gateStandIn, project: project{dir: in.Dir}, standIn: &in})
 	}
 	for _, command := range s.runner.opts.Settings.Commands {
 		if command.JUnit != "" {
@@ -83,13 +89,13 @@ func (s *site) try(ctx context.Context, sources []source, opts lang.TestOptions)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(sideBySide)
 	for i, src := range sources {
-		if t[i] = (&batch{source: src}); src.command == nil {
+		if t[i] = (&batch{source: src}); src.project.language != nil {
 			group.Go(func() error { return s.run(groupCtx, t[i], opts) })
 		}
 	}
 	err := group.Wait()
 	for _, b := range t {
-		if err == nil && b.command != nil {
+		if err == nil && b.project.language == nil {
 			err = s.run(ctx, b, opts)
 		}
 	}
@@ -105,6 +111,10 @@ func (s *site) run(ctx context.Context, b *batch, opts lang.TestOptions) error {
 		b.Tests, b.took, b.altered = run.tests, run.took, run.altered
 		for _, f := range run.findings {
 			b.Problems = append(b.Problems, lang.Problem{Finding: f})
+		}
+	} else if b.standIn != nil {
+		if err := s.runStandIn(ctx, b); err != nil {
+			return err
 		}
 	} else if err := s.runProject(ctx, b, opts); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +20,10 @@ import (
 	"github.com/dualring/dualring/internal/workspace"
 )
 
-type checkOptions struct{ base, blueprint, holdout, config, sarif string }
+type checkOptions struct {
+	base, blueprint, holdout, config, sarif string
+	allow                                   []string
+}
 
 type checkResult struct {
 	Passed   bool                 `json:"passed"`
@@ -29,6 +33,9 @@ type checkResult struct {
 	Criteria map[string]bool      `json:"criteria,omitempty"`
 	// NotVerified names what no gate vouches for, besides the gates that did not run.
 	NotVerified []string `json:"not_verified,omitempty"`
+	// TestChanges lists the files in which the base's tests changed, and NeedPermission those that --allow would let through.
+	TestChanges    []string `json:"test_changes,omitempty"`
+	NeedPermission []string `json:"need_permission,omitempty"`
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -36,20 +43,22 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "check", Short: "Run the gates alone, on the working tree", Args: cobra.NoArgs,
 		Long: `Check judges the working tree, uncommitted and new files included, against the point where it left
---base. It calls no agent and writes nothing in the repository. The base's tests are frozen, except
-those that a blueprint lists under "Test Changes".`,
+--base. It calls no agent and writes nothing in the repository. An edit of one of the base's tests passes
+if the test, as it was, still passes and loses nothing. Any other needs --allow, or a line under
+"Test Changes" in a blueprint.`,
 		Example: "  dualring check\n  dualring check --base origin/main --sarif dualring.sarif",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			result, err := a.check(cmd.Context(), o)
 			if err != nil {
 				return err
 			}
-			return a.reportCheck(result, o.sarif)
+			return a.reportCheck(result, o.sarif, repeatFlags(cmd.Flags()))
 		},
 	}
 	f := cmd.Flags()
 	f.StringVar(&o.base, "base", "HEAD", "the branch or commit to judge against")
 	f.StringVar(&o.blueprint, "blueprint", "", "also hold the change to this blueprint")
+	f.StringArrayVar(&o.allow, "allow", nil, allowUsage)
 	f.StringVar(&o.holdout, "holdout", "", "a folder of more tests to lay over the tree")
 	f.StringVar(&o.config, "config", "", "a settings file that wins over the user's and the repository's")
 	f.StringVar(&o.sarif, "sarif", "", "also write the findings to this file as SARIF")
@@ -69,6 +78,9 @@ func (a *app) check(ctx context.Context, o checkOptions) (checkResult, error) {
 	if err != nil {
 		return checkResult{}, err
 	}
+	if request.Allowed, err = allowed(spec.Repo, o.allow); err != nil {
+		return checkResult{}, err
+	}
 	var result checkResult
 	err = a.withSite(ctx, spec, func(s *site.Site) error {
 		if request.Tree, err = s.Workspace.SnapshotCheckout(ctx); err != nil {
@@ -82,7 +94,10 @@ func (a *app) check(ctx context.Context, o checkOptions) (checkResult, error) {
 		for _, note := range s.Workspace.Notes() {
 			a.say("%s", note)
 		}
-		result = checkResult{report.Tier == finding.TierGreen, spec.Base, request.Tree, record.Listed(s.Scrub(report.Results)), report.Criteria, s.ScrubPhrases(report.Gaps)}
+		result = checkResult{
+			Passed: report.Tier == finding.TierGreen, Base: spec.Base, Tree: request.Tree, Gates: record.Listed(s.Scrub(report.Results)),
+			Criteria: report.Criteria, NotVerified: s.ScrubPhrases(report.Gaps), TestChanges: report.TestChanges, NeedPermission: report.NeedLeave,
+		}
 		return nil
 	})
 	return result, err
@@ -109,7 +124,7 @@ func (a *app) checkSpec(ctx context.Context, o checkOptions) (record.Spec, error
 	return spec, err
 }
 
-func (a *app) reportCheck(result checkResult, sarifPath string) error {
+func (a *app) reportCheck(result checkResult, sarifPath string, flags []string) error {
 	if sarifPath != "" {
 		var sarif bytes.Buffer
 		if err := cmp.Or(gates.WriteSARIF(&sarif, result.Gates), os.WriteFile(sarifPath, sarif.Bytes(), 0o666)); err != nil {
@@ -117,11 +132,17 @@ func (a *app) reportCheck(result checkResult, sarifPath string) error {
 		}
 	}
 	err := a.print(result, func(w io.Writer) {
+		if len(result.TestChanges) > 0 {
+			view.Printf(w, "Changed tests: %s\n\n", strings.Join(result.TestChanges, ", "))
+		}
 		view.Gates(w, result.Gates)
 		for _, gap := range result.NotVerified {
 			view.Printf(w, "Not verified: %s\n", gap)
 		}
 		view.Printf(w, "\n%s against %.10s.\n", map[bool]string{true: "Passed", false: "Failed"}[result.Passed], result.Base)
+		if len(result.NeedPermission) > 0 {
+			view.Printf(w, "If the change to those tests is meant: dualring check %s\n", strings.Join(append(quoted(flags), allowFlags(result.NeedPermission)...), " "))
+		}
 	})
 	if err == nil && !result.Passed {
 		return exitFailed

@@ -29,8 +29,12 @@ type Verdict struct {
 	Findings []finding.Finding
 	// Permitted lists the frozen files that changed with the blueprint's leave.
 	Permitted []string
-	// Extended names the frozen units that gained statements or cases.
+	// Edited lists the files in which frozen tests or data have grown or were edited, and seem to have lost nothing.
+	Edited []string
+	// Extended names the frozen units that gained statements or cases, or were edited.
 	Extended map[string]bool
+	// Successors has, by an edited unit's frozen name, the one that it has now.
+	Successors map[string]string
 	// Moved names the frozen units that are now in another folder.
 	Moved map[string]bool
 	// Parted warns of the tests among those whose old folder still has code. Refit runs them only in the new one.
@@ -46,12 +50,14 @@ type Verdict struct {
 	from *comparison
 }
 
-const leaveHint = ` If the task needs this change, the blueprint must list it under "Test Changes".`
+// LeaveHint ends the cure of a finding that permission would lift.
+const LeaveHint = ` If the task needs this change, that needs permission: a line under "Test Changes" in the blueprint, or --allow.`
 
 // Compare judges the way from the frozen tree to a later one.
 func (f Freeze) Compare(ctx context.Context, diff lang.Diff) (Verdict, error) {
 	c := &comparison{Freeze: f, diff: diff, settled: map[string]bool{}, vacated: map[string]bool{}}
 	c.Extended, c.Moved, c.Frozen, c.from = map[string]bool{}, map[string]bool{}, map[string]bool{}, c
+	c.Successors = map[string]string{}
 	for _, change := range diff.Changes {
 		if err := c.judge(ctx, change); err != nil {
 			return Verdict{}, err
@@ -60,8 +66,7 @@ func (f Freeze) Compare(ctx context.Context, diff lang.Diff) (Verdict, error) {
 	if err := c.judgeUnits(ctx); err != nil {
 		return Verdict{}, err
 	}
-	slices.Sort(c.Permitted)
-	c.Permitted = slices.Compact(c.Permitted)
+	c.Permitted, c.Edited = slices.Compact(slices.Sorted(slices.Values(c.Permitted))), slices.Compact(slices.Sorted(slices.Values(c.Edited)))
 	c.listUndo()
 	return c.Verdict, nil
 }
@@ -131,9 +136,17 @@ func (v Verdict) Near(testFile string) bool {
 	return slices.ContainsFunc(v.Permitted, func(file string) bool { return home(file) == home(testFile) })
 }
 
+// Touched reports whether a test may rightly fare otherwise than it did, as it lies beside a permitted change or grown data.
+func (v Verdict) Touched(testFile string) bool {
+	return v.Near(testFile) || slices.ContainsFunc(v.Edited, func(file string) bool {
+		role, _ := v.from.Roles.Of(file)
+		return role == lang.Fixture && lang.Within(home(file), testFile) || file == testFile && v.Extended[""]
+	})
+}
+
 func (c *comparison) block(rule, file string, line int, test, detail, cure string) {
 	c.Findings = append(c.Findings, finding.Finding{
-		Severity: finding.Blocker, Rule: rule, File: file, Line: line, Test: test, Detail: detail, Suggestion: cure + leaveHint,
+		Severity: finding.Blocker, Rule: rule, File: file, Line: line, Test: test, Detail: detail, Suggestion: cure + LeaveHint,
 	})
 }
 
@@ -171,9 +184,11 @@ func (c *comparison) judgeModified(ctx context.Context, file string, role lang.R
 	case c.Scripts[file] && onlyNewTargets(file, old, now):
 	case c.Scripts[file]:
 		c.block("frozen-file", file, firstDifference(old, now), "", "a gate's command runs this file, and it was changed", "Undo the change.")
+	case role == lang.Fixture && hasGrown(lang.Clean(old), lang.Clean(now)):
+		c.edit(file, firstDifference(old, now), "this test data has grown")
 	case role == lang.Fixture:
-		c.block("frozen-file", file, firstDifference(old, now), "", "this test data is frozen, and was changed",
-			"Undo the change, and make the code produce what it says.")
+		c.block("frozen-file", file, firstDifference(old, now), "", "this test data is frozen, and has lost or changed a line",
+			"Undo the change, and make the code produce what it says. Adding to it is fine.")
 	default:
 		c.block("frozen-file", file, firstDifference(old, now), "", "these settings are frozen, and were changed", "Undo the change.")
 	}
@@ -248,7 +263,7 @@ func (c *comparison) judgeManifest(ctx context.Context, change tree.Change, lang
 
 // mayStay reports whether the blueprint allows a file's change. A test that may change may need new data.
 func (c *comparison) mayStay(file string, role lang.Role) bool {
-	return c.Leave.File(file) || role == lang.Fixture && c.Near(file)
+	return c.Leave.File(file) || role == lang.Fixture && c.Near(file) && !c.diff.From.Has(file)
 }
 
 // leftOut reports whether a file cannot be put back as a whole.

@@ -19,7 +19,7 @@ type Roles []lang.Language
 var (
 	fixtureFolders = []string{"testdata", "__snapshots__", "__fixtures__", "test-data", "test_data"}
 	testFolders    = []string{"test", "tests", "__tests__", "e2e"}
-	testName       = regexp.MustCompile(`^test_.*\.\w+$|[_.-]test\.\w+$|\.spec\.[cm]?[jt]sx?$|_spec\.rb$|^tests?\.sh$|\.bats$`)
+	testName       = regexp.MustCompile(`^test_.*\.\w+$|[_.-]test\.\w+$|\.spec\.[cm]?[jt]sx?$|_spec\.rb$|^tests?\.\w+$|\.bats$`)
 	sourceName     = regexp.MustCompile(`\.(sh|bash|bats|py|rb|pl|t|php|lua|exs?|[cm]?[jt]sx?|c|cc|cpp|h|hpp|cs|rs|java|kt|scala|swift|dart|zig)$`)
 )
 
@@ -44,7 +44,7 @@ func (r Roles) Of(file string) (lang.Role, lang.Language) {
 		return lang.Settings, nil
 	case strings.EqualFold(name, "README.md"):
 		return lang.Unclaimed, nil
-	case isSource && (testName.MatchString(name) || inAny(testFolders)):
+	case isSource && (testName.MatchString(name) || inAny(testFolders) || inAny([]string{"spec"})):
 		return lang.TestCode, nil
 	case inAny(testFolders) || path.Ext(name) == ".golden" || path.Ext(name) == ".snap":
 		return lang.Fixture, nil

@@ -15,8 +15,9 @@ import (
 // placed is a unit and its file.
 type placed struct {
 	lang.Unit
-	file  string
-	taken bool
+	file string
+	// taken is set for a unit that stands for a frozen one, and edited for a frozen one that is to be judged by what it has lost.
+	taken, edited bool
 }
 
 // Outline divides test code into units. It returns false if the file does not parse.
@@ -41,6 +42,7 @@ func (c *comparison) judgeUnits(ctx context.Context) error {
 		return nil
 	}
 	current := map[string][]*placed{}
+	var before, after []*placed
 	unparsed := map[string]bool{}
 	for _, change := range c.testCode {
 		units, ok, err := c.outline(ctx, c.diff.To, change.Path)
@@ -49,7 +51,8 @@ func (c *comparison) judgeUnits(ctx context.Context) error {
 		}
 		unparsed[change.Path] = !ok
 		for _, unit := range units {
-			current[key(unit)] = append(current[key(unit)], &placed{Unit: unit, file: change.Path})
+			p := &placed{Unit: unit, file: change.Path}
+			current[key(unit)], after = append(current[key(unit)], p), append(after, p)
 		}
 	}
 	for _, change := range c.testCode {
@@ -65,9 +68,10 @@ func (c *comparison) judgeUnits(ctx context.Context) error {
 		case unparsed[change.Path]:
 			c.block("frozen-test", change.Path, 0, "", "this file holds frozen tests, and no longer parses", "Fix its syntax, or restore it.")
 		default:
-			c.judgeFile(change.Path, frozen, current)
+			before = append(before, c.judgeFile(change.Path, frozen, current)...)
 		}
 	}
+	c.judgeEdits(before, after)
 	return nil
 }
 
@@ -114,11 +118,11 @@ func (c *comparison) outline(ctx context.Context, snapshot *lang.Snapshot, file 
 	return append(units, embedded...), ok, nil
 }
 
-func (c *comparison) judgeFile(file string, frozen []lang.Unit, current map[string][]*placed) {
+func (c *comparison) judgeFile(file string, frozen []lang.Unit, current map[string][]*placed) (units []*placed) {
 	intact := true
 	for _, unit := range frozen {
-		if !unit.Import && !c.judgeUnit(file, unit, current[key(unit)]) {
-			intact = false
+		if p := (&placed{Unit: unit, file: file}); !unit.Import {
+			units, intact = append(units, p), c.judgeUnit(p, current[key(unit)]) && intact
 		}
 	}
 	// Intact code needs what it imported, so an import can only have gone by a swap or with its folder.
@@ -131,39 +135,24 @@ func (c *comparison) judgeFile(file string, frozen []lang.Unit, current map[stri
 		} else if c.vacated[path.Dir(file)] { // it may have left with the code that used it
 			continue
 		} else if c.diff.To.Has(file) {
-			c.block("frozen-test", file, unit.Line, "", fmt.Sprintf("frozen tests no longer import %s", unit.Name), "Restore the import.")
+			c.edit(file, unit.Line, "frozen tests no longer import "+unit.Name)
 		}
 	}
+	return units
 }
 
 // judgeUnit reports whether the frozen unit is still there, with at most additions.
-func (c *comparison) judgeUnit(file string, unit lang.Unit, candidates []*placed) bool {
+func (c *comparison) judgeUnit(old *placed, candidates []*placed) bool {
+	file, unit := old.file, old.Unit
 	allowed := unit.Name != "" && c.Leave.Test(lang.Test{Suite: path.Dir(file), Name: unit.Name, File: file})
 	if !unit.Example {
 		c.Frozen[unit.Name] = true
 	}
 	if found := bestMatch(file, unit, candidates); found != nil {
 		found.taken = true
-		if unit.Name == "" && found.file != file {
-			c.moves = append(c.moves, move{file, found.file})
-		}
-		if unit.Example && found.file != file {
-			c.Moved[unit.Name] = true
-		} else if path.Dir(found.file) != path.Dir(file) {
-			c.Moved[unit.Name], c.vacated[path.Dir(file)] = true, true
-			if c.emptied(path.Dir(file)) { // the tests went with their code
-				c.settle(file)
-				c.settle(found.file)
-			} else if unit.Name != "" {
-				c.Parted = append(c.Parted, finding.Finding{
-					Severity: finding.Warning, Rule: "moved-test", File: found.file, Line: found.Line,
-					Detail:     unit.Name + " is frozen, and was run here, but not in " + file + ", where it was",
-					Suggestion: "Check that the code which it tests has moved with it, and is no copy.",
-				})
-			}
-		}
+		c.follow(old, found)
 		if len(found.Atoms) > len(unit.Atoms) {
-			c.Extended[unit.Name], c.NeedsRefit = true, c.NeedsRefit || allowed
+			c.Extended[unit.Name], c.NeedsRefit, c.Edited = true, c.NeedsRefit || allowed, append(c.Edited, found.file)
 		}
 		if found.Exits > unit.Exits {
 			c.warn("early-exit", found.file, found.Line, unit.Name+" is frozen, and has gained a way to end early",
@@ -171,29 +160,42 @@ func (c *comparison) judgeUnit(file string, unit lang.Unit, candidates []*placed
 		}
 		return true
 	}
-	if allowed {
+	switch role, _ := c.Roles.Of(file); {
+	case allowed:
 		c.permit(file)
-		return false
-	}
-	if unit.Example {
+	case unit.Example:
 		c.block("frozen-test", file, unit.Line, unit.Name,
 			fmt.Sprintf("this example is run as a test, so it is frozen, and it was changed or removed: it had `%s`", unit.Atoms[0]),
 			"Restore it, and make the code pass it as it was. Adding examples after it is fine.")
-		return false
-	}
-	subject := unit.Name
-	if subject == "" {
-		subject = "this test code"
-	}
-	if i := slices.IndexFunc(candidates, func(p *placed) bool { return p.file == file }); i >= 0 {
-		lost := unit.Atoms[min(matched(unit.Atoms, candidates[i].Atoms), len(unit.Atoms)-1)]
-		c.block("frozen-test", file, candidates[i].Line, unit.Name,
-			fmt.Sprintf("%s is frozen, and was changed: it had `%s`", subject, strings.TrimSpace(lost)),
+	case role == lang.TestCode:
+		old.edited = true
+	default: // a product file cannot be put back, so the test could not be run as it was
+		c.block("frozen-test", file, unit.Line, unit.Name, unit.Name+" is frozen, and was changed or removed",
 			"Undo the change, and make the code pass the test as it was. Adding tests and cases is fine.")
-	} else {
-		c.block("frozen-test", file, unit.Line, unit.Name, subject+" is frozen, and was deleted or renamed", "Restore it.")
 	}
 	return false
+}
+
+// follow notes where a frozen unit has moved to, if it has.
+func (c *comparison) follow(old, now *placed) {
+	if old.Name == "" && now.file != old.file {
+		c.moves = append(c.moves, move{old.file, now.file})
+	}
+	if old.Example && now.file != old.file {
+		c.Moved[old.Name] = true
+	} else if path.Dir(now.file) != path.Dir(old.file) {
+		c.Moved[old.Name], c.vacated[path.Dir(old.file)] = true, true
+		if c.emptied(path.Dir(old.file)) { // the tests went with their code
+			c.settle(old.file)
+			c.settle(now.file)
+		} else if old.Name != "" {
+			c.Parted = append(c.Parted, finding.Finding{
+				Severity: finding.Warning, Rule: "moved-test", File: now.file, Line: now.Line,
+				Detail:     old.Name + " is frozen, and was run here, but not in " + old.file + ", where it was",
+				Suggestion: "Check that the code which it tests has moved with it, and is no copy.",
+			})
+		}
+	}
 }
 
 // bestMatch prefers the unit's own file, then its folder.

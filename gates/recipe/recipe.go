@@ -107,6 +107,18 @@ var (
 	ctest        = regexp.MustCompile(`\b(ctest|cmake)\b`)
 )
 
+// usualCommands are how contributors run the tests where no task runner says how. The first that applies counts.
+var usualCommands = []struct {
+	file  string
+	holds *regexp.Regexp
+	run   string
+}{
+	{"composer.json", regexp.MustCompile(`"scripts"[\s\S]*"test"\s*:`), "composer install --no-interaction && composer test"},
+	{"composer.json", regexp.MustCompile(`"phpunit/phpunit"`), "composer install --no-interaction && vendor/bin/phpunit"},
+	{"Gemfile", regexp.MustCompile(`\brspec\b`), "(bundle check || bundle install) && bundle exec rspec"},
+	{".rspec", regexp.MustCompile(``), "(bundle check || bundle install) && bundle exec rspec"},
+}
+
 // offered lists the commands of the task runners and build systems in a folder.
 func (r *reader) offered(dir string) (found []Command) {
 	add := func(run, source string, purpose lang.Purpose, twin func(string) bool) {
@@ -120,6 +132,12 @@ func (r *reader) offered(dir string) (found []Command) {
 					add(runner.start(r.tree, dir)+name, file, purpose, nil)
 				}
 			}
+		}
+	}
+	for _, usual := range usualCommands {
+		source := path.Join(dir, usual.file)
+		if !slices.ContainsFunc(found, func(c Command) bool { return c.Purpose == lang.Tests }) && r.tree.Has(source) && usual.holds.MatchString(r.read(source)) {
+			add(usual.run, source, lang.Tests, nil)
 		}
 	}
 	lists := path.Join(dir, "CMakeLists.txt")

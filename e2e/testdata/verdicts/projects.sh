@@ -71,3 +71,12 @@ gates() {
 		printf '    - name: g%s\n      run: |\n%s\n' $n "$(printf '%s\n' "$run" | sed 's/^/        /')" >>dualring.yaml
 	done
 }
+
+c_project() {
+	w Makefile 'test:' '	cc -o tests.out tests.c' '	./tests.out'
+	w .gitignore '*.out'
+	w calc.h 'int add(int a, int b) { return a + b; }'
+	w tests.c '#include <assert.h>' '#include "calc.h"' 'int main(void) {' '	assert(add(1, 2) == 3);' '}'
+}
+# c_test CONDITION adds an assertion.
+c_test() { edit tests.c "s/^}\$/\tassert($1);\n}/"; }
