@@ -42,6 +42,9 @@ func (h Home) Environ() []string {
 	env = append(env, "GEM_HOME="+gems[0], "GEM_PATH="+strings.Join(gems, ":")+":")
 	env = append(env, "HOME="+h.dir(), "GOPATH="+gopath, "GOBIN="+filepath.Join(gopath, "bin"),
 		"PATH="+strings.Join(append(filepath.SplitList(u.env["PATH"]), filepath.Join(gopath, "bin")), string(filepath.ListSeparator)))
+	if os.Getuid() == 0 { // for whom Yarn 1 would else keep its cache in /usr/local/share
+		env = append(env, "XDG_CACHE_HOME="+filepath.Join(h.dir(), ".cache"))
+	}
 	shared := environ.Without(h.Env, "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 	return withJavaOption(environ.With(shared, env...), `"-Duser.home=`+h.dir()+`"`)
 }
