@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -61,8 +62,13 @@ func Load(layers Layers) (Settings, error) {
 	if err := s.apply(layers.Repository, false); err != nil {
 		return s, fmt.Errorf("%s: %w", FileName, err)
 	}
-	if layers.Explicit != "" {
-		if err := s.applyFile(layers.Explicit); err != nil {
+	return s.Under(layers.Explicit)
+}
+
+// Under returns the settings with a file, unless that is "", and then the environment's variables over them.
+func (s Settings) Under(file string) (Settings, error) {
+	if s.Agents = maps.Clone(s.Agents); file != "" {
+		if err := s.applyFile(file); err != nil {
 			return s, err
 		}
 	}

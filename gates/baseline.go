@@ -188,7 +188,9 @@ func (r *Runner) baseline(ctx context.Context) (*measurement, error) {
 	m.languages = slices.Compact(m.languages)
 	err = r.loadOrMeasure(ctx, s, m)
 	if reason, ok := unavailable(err); ok {
-		m.broken, err = s.clean(reason)+"\nFix this on the base, or change the settings in dualring.yaml", nil
+		if m.broken, err = s.clean(reason), nil; finding.HintedGate(reason) == "" {
+			m.broken += "\nFix this on the base, or change the settings in dualring.yaml"
+		}
 	}
 	m.roster = newRoster(m.Tests)
 	if err == nil && m.broken == "" {
@@ -305,8 +307,18 @@ func (s *site) measure(ctx context.Context, m *measurement) error {
 	if err := s.runner.resetServices(ctx); err != nil {
 		return err
 	}
+	// A gate that cannot run ends it all, so that nobody waits for the tests to learn that.
+	check := func(ctx context.Context, pick func(lang.Check) bool) error {
+		if err := s.runChecks(ctx, &book, pick); err != nil {
+			return err
+		}
+		if reason := cannotRun(book.results(s.clean)); reason != "" {
+			return &lang.Unavailable{Reason: reason}
+		}
+		return nil
+	}
 	for tier := finding.TierFast; tier < finding.TierGreen; tier++ {
-		if err := s.runChecks(ctx, &book, ofTier(tier)); err != nil {
+		if err := check(ctx, ofTier(tier)); err != nil {
 			return err
 		}
 	}
@@ -315,7 +327,7 @@ func (s *site) measure(ctx context.Context, m *measurement) error {
 	var t trial
 	rewritten := s.watchFixtures()
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.runChecks(groupCtx, &book, besideTests) })
+	group.Go(func() error { return check(groupCtx, besideTests) })
 	group.Go(func() (err error) {
 		if t, err = s.try(groupCtx, s.sources(), lang.TestOptions{Canary: true, Keep: true}); err != nil {
 			return err
@@ -380,7 +392,7 @@ func (s *site) record(m *measurement, t trial, book *ledger) {
 		}
 	}
 	m.Linters = book.linters
-	m.broken = brokenEnvironment(m, s.runner.opts.Settings.Commands)
+	m.broken = brokenEnvironment(m)
 }
 
 // summarize notes how many tests each gate ran.

@@ -23,14 +23,6 @@ const skipped = "it is named in gates.skip"
 
 func (r *Runner) skips(gate string) bool { return slices.Contains(r.opts.Settings.Skip, gate) }
 
-// SkipHint is the sentence that offers to go without a gate which cannot run, or "" if no run can.
-func SkipHint(gate string) string {
-	if finding.Essential(gate) {
-		return ""
-	}
-	return "\nTo go without this gate, set `gates: {skip: [" + gate + "]}` in dualring.yaml or a --config file"
-}
-
 // runChecks runs the picked checks of every project side by side.
 func (s *site) runChecks(ctx context.Context, book *ledger, pick func(lang.Check) bool) error {
 	group, ctx := errgroup.WithContext(ctx)

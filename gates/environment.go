@@ -23,21 +23,25 @@ var outage = regexp.MustCompile(serviceDown.String() + `|(?i)connection refused|
 const enMasse = 3
 
 func blamesEnvironment(f finding.Finding) bool {
-	return f.Severity == finding.Blocker && (f.Rule == lang.RuleSuite || f.Rule == ruleNoProgram || outage.MatchString(f.Detail))
+	return f.Severity == finding.Blocker && (f.Rule == lang.RuleSuite || f.Rule == ruleNoProgram || f.Rule == ruleNotRun || outage.MatchString(f.Detail))
+}
+
+// cannotRun says which required gate could not, and why, or returns "".
+func cannotRun(results []finding.GateResult) string {
+	for _, result := range results {
+		if result.Required && result.Reason != "" && result.Status == finding.NotRun && len(result.Findings) > 0 {
+			return fmt.Sprintf("the gate %s cannot run: %s%s", result.Gate, result.Reason, finding.SkipHint(result.Gate))
+		}
+	}
+	return ""
 }
 
 // brokenEnvironment says why a measurement of the base is no baseline.
-func brokenEnvironment(m *measurement, commands []Command) string {
-	hint := func(gate string) string {
-		if slices.ContainsFunc(commands, func(c Command) bool { return c.Name == gate }) {
-			return ""
-		}
-		return SkipHint(gate)
+func brokenEnvironment(m *measurement) string {
+	if reason := cannotRun(m.Results); reason != "" {
+		return reason
 	}
 	for _, result := range m.Results {
-		if result.Required && result.Reason != "" && result.Status == finding.NotRun && len(result.Findings) > 0 {
-			return fmt.Sprintf("the gate %s cannot run: %s%s", result.Gate, result.Reason, hint(result.Gate))
-		}
 		for _, f := range result.Findings {
 			if f.Rule == ruleNoProgram {
 				return fmt.Sprintf("the gate %s needs a program that is not installed: %s\nInstall it, or change the gate in dualring.yaml", result.Gate, f.Detail)
@@ -65,7 +69,7 @@ func brokenEnvironment(m *measurement, commands []Command) string {
 		}
 	}
 	if 2*hit >= total && (inSetUp || hit >= enMasse || serviceDown.MatchString(cause)) {
-		return fmt.Sprintf("tests fail in set-up on the base (%d of %d): %s\n%s", hit, total, cause, startServicesHint)
+		return fmt.Sprintf("tests fail in set-up on the base (%d of %d): %s\n%s", hit, total, cause, cureOf(cause))
 	}
 	return ""
 }
@@ -79,6 +83,24 @@ func unbuildable(f finding.Finding) string {
 }
 
 const startServicesHint = "Start what the tests need, or let dualring do so with services.up in dualring.yaml"
+
+var (
+	noConnection = regexp.MustCompile(`(?i)refused|could not connect|can(no|')t connect|failed to connect|dial unix`)
+	noSpace      = regexp.MustCompile(`(?i)no space left|ENOSPC|disk quota`)
+)
+
+// cureOf says what a person can do about a failure that no change caused.
+func cureOf(detail string) string {
+	switch {
+	case serviceDown.MatchString(detail) || noConnection.MatchString(detail):
+		return startServicesHint
+	case noSpace.MatchString(detail):
+		return "Free some space on the disk"
+	case outage.MatchString(detail):
+		return "Restore the network"
+	}
+	return "Cure that on this machine or on the base, or give the commands that prepare the tests under setup in dualring.yaml"
+}
 
 // checkEnvironment looks at blockers that read like an outage. If the base, which was fine, now fails
 // in that way too, no coder could help.
@@ -114,7 +136,7 @@ func (j *judgment) checkEnvironment(ctx context.Context) error {
 	for _, result := range now.Results {
 		for _, f := range now.Findings[result.Gate] {
 			if suspect[result.Gate] && j.base.isNewOutage(f) {
-				j.report.Broken = fmt.Sprintf("the gate %s now fails on the unchanged base too: %s\n%s", result.Gate, f, startServicesHint)
+				j.report.Broken = fmt.Sprintf("the gate %s now fails on the unchanged base too: %s\n%s", result.Gate, f, cureOf(f.Detail))
 				return nil
 			}
 		}

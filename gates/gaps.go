@@ -17,6 +17,7 @@ const (
 	ruleFlaky       = "flaky"
 	ruleFailsOnBase = "fails-on-base"
 	ruleUntested    = "untested"
+	ruleNotRun      = "not-run"
 )
 
 // gap records something that was not verified, as a phrase for people.

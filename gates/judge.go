@@ -83,6 +83,11 @@ func (r *Runner) judge(ctx context.Context, req Request) (Report, error) {
 	if report := (Report{}); load(kept, &report) {
 		return report, nil
 	}
+	if r.measured == nil && req.AllowEmpty {
+		if report, err := r.judgeUnmeasured(ctx, req); err != nil || report.Tier == finding.TierIntegrity {
+			return report, err
+		}
+	}
 	j, err := r.newJudgment(ctx, req)
 	if err != nil {
 		return Report{}, err
@@ -101,6 +106,24 @@ func (r *Runner) judge(ctx context.Context, req Request) (Report, error) {
 		err = store(kept, report)
 	}
 	return report, err
+}
+
+// judgeUnmeasured judges what needs no baseline, so that a check does not take one only to refuse a frozen file.
+func (r *Runner) judgeUnmeasured(ctx context.Context, req Request) (report Report, err error) {
+	j := &judgment{runner: r, req: req, base: &measurement{}}
+	if req.Blueprint != nil {
+		j.plan = *req.Blueprint
+	}
+	if j.site, err = r.site(ctx, req.Tree, j.base); err != nil {
+		return report, err
+	}
+	if err := j.checkIntegrity(ctx); err != nil {
+		return report, err
+	}
+	for _, src := range j.site.sources() {
+		j.base.Results = append(j.base.Results, finding.GateResult{Gate: src.gate, Required: true})
+	}
+	return j.finish(), nil
 }
 
 func brokenReport(reason string) Report {

@@ -75,7 +75,7 @@ func (l *ledger) add(n note) {
 			e.Status = finding.NotRun
 		}
 		if n.required {
-			n.findings = append(n.findings, blocker("not-run", "", n.gate+" could not run: "+n.notRun, "Remove the cause, so that the gate can run."))
+			n.findings = append(n.findings, blocker(ruleNotRun, "", n.gate+" could not run: "+n.notRun, "Remove the cause, so that the gate can run."))
 		}
 	}
 	for _, f := range n.findings {

@@ -74,6 +74,7 @@ func (s *site) runStandIn(ctx context.Context, b *batch) error {
 		test.Status, test.Failure = lang.Failed, &lang.Failure{File: f.File, Line: f.Line, Text: f.Detail, Rule: f.Rule}
 		if f.Rule == ruleNoProgram && s.base == nil {
 			b.notRun = b.standIn.name() + " needs a program that is not installed: " + f.Detail
+			return nil
 		}
 	}
 	b.Tests, b.Took = []lang.Test{test}, map[string]time.Duration{test.Suite: b.took}

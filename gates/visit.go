@@ -178,7 +178,7 @@ func (s *site) runNamed(ctx context.Context, st step) (outcome, error) {
 		}
 	}
 	if b.notRun != "" {
-		o.Failures = append(o.Failures, blocker("not-run", "", st.name()+" could not run: "+b.notRun, ""))
+		o.Failures = append(o.Failures, blocker(ruleNotRun, "", st.name()+" could not run: "+b.notRun, ""))
 	}
 	return o, nil
 }

@@ -36,6 +36,11 @@ func (a *app) ask(ctx context.Context, question string) (string, error) {
 	}
 }
 
+func runEditor(ctx context.Context, file string) error {
+	// The shell splits the editor's words, as git has it do. The path stays an argument.
+	return proc.Interactive(ctx, "sh", "-c", cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")+` "$1"`, "editor", file)
+}
+
 // approve lets the person accept or edit the planner's blueprint before it freezes.
 func (a *app) approve(ctx context.Context, run *record.Run, hash string) (loop.Decision, error) {
 	if !a.attended() {
@@ -59,8 +64,7 @@ func (a *app) approve(ctx context.Context, run *record.Run, hash string) (loop.D
 		case "n", "no":
 			return loop.Decision{Cancel: true}, nil
 		case "e", "edit":
-			// The shell splits the editor's words, as git has it do. The path stays an argument.
-			if err := proc.Interactive(ctx, "sh", "-c", cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")+` "$1"`, "editor", copied); err != nil {
+			if err := runEditor(ctx, copied); err != nil {
 				a.say("The editor failed: %v", err)
 			} else if given, err := readBlueprint(copied); err != nil {
 				a.say("%v", err)

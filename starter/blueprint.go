@@ -25,8 +25,27 @@ func (a *app) blueprintCommand() *cobra.Command {
 			}
 			return a.print(given.parsed, func(w io.Writer) { showBlueprint(w, args[0], given.parsed) })
 		},
+	}, &cobra.Command{
+		Use: "show [ID]", Short: "Print a run's blueprint", Args: cobra.MaximumNArgs(1),
+		Example: "  dualring blueprint show csv-export-1a2b > next.md", ValidArgsFunction: a.completeRuns,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			run, err := a.findRun(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			hash, text, err := latestBlueprint(run)
+			if err != nil {
+				return err
+			}
+			return a.print(shownBlueprint{hash, text}, func(w io.Writer) { view.Printf(w, "%s", text) })
+		},
 	})
 	return cmd
+}
+
+type shownBlueprint struct {
+	Hash string `json:"hash"`
+	Text string `json:"text"`
 }
 
 // parentCommand refuses a subcommand that it does not have, where cobra would print help and succeed.

@@ -141,7 +141,11 @@ func (a *app) reportCheck(result checkResult, sarifPath string, flags []string) 
 		}
 		view.Printf(w, "\n%s against %.10s.\n", map[bool]string{true: "Passed", false: "Failed"}[result.Passed], result.Base)
 		if len(result.NeedPermission) > 0 {
-			view.Printf(w, "If the change to those tests is meant: dualring check %s\n", strings.Join(append(quoted(flags), allowFlags(result.NeedPermission)...), " "))
+			var again strings.Builder
+			for _, flag := range flags {
+				again.WriteString(record.ShellWord(flag) + " ")
+			}
+			view.Printf(w, "If that change is meant: dualring check %s%s\n", again.String(), record.AllowFlags(result.NeedPermission))
 		}
 	})
 	if err == nil && !result.Passed {

@@ -50,7 +50,11 @@ func (code exitCode) Error() string { return fmt.Sprintf("exit code %d", int(cod
 // Main runs one command, and returns its exit code.
 func Main(args []string, streams Streams, newEngine func(dir string) cluster.Engine) int {
 	startup.Done()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	// A second Ctrl-C ends the process at once, which a run survives too.
 	context.AfterFunc(ctx, stop)

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/internal/cast"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
@@ -23,7 +24,9 @@ import (
 type resumeOptions struct {
 	note, blueprint, rule string
 	task, skip            int
-	all, detach           bool
+	all, detach, edit     bool
+	allow                 []string
+	change                settingsChange
 	caps                  capFlags
 }
 
@@ -32,20 +35,23 @@ func (a *app) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "resume [ID]", Short: "Continue a paused, crashed, suspended or capped run", Args: cobra.MaximumNArgs(1),
 		Long: `Resume continues a run with the settings that it began with, and this shell's environment. Steps
-and spend carry over. On a converged run, --note asks for a follow-up on its branch. A run that
-another process is working on takes --note, --blueprint and new caps as it goes.`,
+and spend carry over. --config, --skip-gate and --holdout change the settings from here on. On a converged run, --note asks for a follow-up on its branch. A run that
+another process is working on takes a note, a blueprint and new caps as it goes.`,
 		Example: `  dualring resume
   dualring resume csv-export-1a2b --note "the header must be quoted too"
-  dualring resume csv-export-1a2b --max-cost 40`,
+  dualring resume csv-export-1a2b --max-cost 40
+  dualring resume csv-export-1a2b --allow testdata/report.golden`,
 		ValidArgsFunction: a.completeRuns,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if o.all {
-				if len(args) > 0 || o.note != "" || o.blueprint != "" || o.rule != "" || o.task != 0 || o.skip != 0 {
-					return errors.New("--all takes no id, note, blueprint, ruling or task: those are for one run")
+				if len(args) > 0 || o.steers() {
+					return errors.New("--all takes no id, note, blueprint, ruling, setting or task: those are for one run")
 				}
 				return a.resumeAll(cmd.Context(), o)
 			}
-			if id, isBoard := a.boardToResume(cmd.Context(), args); isBoard {
+			if id, isBoard := a.boardToResume(cmd.Context(), args); isBoard && o.steers() {
+				return fmt.Errorf("%s is an eval, which takes only new caps", id)
+			} else if isBoard {
 				return a.resumeBoard(cmd.Context(), id, evalOptions{caps: o.caps})
 			}
 			run, err := a.findRun(cmd.Context(), args)
@@ -60,11 +66,25 @@ another process is working on takes --note, --blueprint and new caps as it goes.
 	f.BoolVar(&o.detach, "detach", false, "go on in the background")
 	f.StringVar(&o.note, "note", "", "guidance for the coder and the reviewer")
 	f.StringVar(&o.blueprint, "blueprint", "", "the next version of the blueprint")
+	f.BoolVar(&o.edit, "edit", false, "revise the blueprint in $EDITOR")
+	f.StringArrayVar(&o.allow, "allow", nil, allowUsage)
+	f.StringArrayVar(&o.change.skip, "skip-gate", nil, "go on without this gate, which is then named as not run; may be repeated")
+	f.StringVar(&o.change.config, "config", "", "a settings file that wins over the run's own")
+	f.StringVar(&o.change.holdout, "holdout", "", "a folder of held-out tests, in place of any that the run has")
 	f.StringVar(&o.rule, "rule", "", "uphold or dismiss a challenger's blockers in a stalemate, or the blocker on a weak test")
 	f.IntVar(&o.task, "task", 0, "in a plan, the stuck task that the other flags are for")
 	f.IntVar(&o.skip, "skip-task", 0, "in a plan, a task to go on without")
 	o.caps.register(f)
+	cmd.MarkFlagsMutuallyExclusive("edit", "blueprint")
+	cmd.MarkFlagsMutuallyExclusive("edit", "detach")
 	return cmd
+}
+
+func (o resumeOptions) revises() bool { return o.blueprint != "" || o.edit || len(o.allow) > 0 }
+
+// steers reports whether a flag was given that is about one run.
+func (o resumeOptions) steers() bool {
+	return o.note != "" || o.rule != "" || o.task != 0 || o.skip != 0 || o.revises() || o.change.isGiven()
 }
 
 func (a *app) resume(ctx context.Context, run *record.Run, o resumeOptions) error {
@@ -72,10 +92,15 @@ func (a *app) resume(ctx context.Context, run *record.Run, o resumeOptions) erro
 	if err != nil {
 		return err
 	}
-	decision, err := o.decision(run, &checkpoint)
+	spec, changed, err := o.change.over(ctx, run, &checkpoint)
 	if err != nil {
 		return err
 	}
+	decision, err := o.decision(ctx, run, &checkpoint)
+	if err != nil {
+		return err
+	}
+	decision.Settings = changed
 	plain := decision == loop.Decision{Continue: decision.Continue}
 	if err := checkpoint.Check(decision); err != nil && plain {
 		// There is nothing to do but say again how it ended, and what would move it.
@@ -93,11 +118,16 @@ func (a *app) resume(ctx context.Context, run *record.Run, o resumeOptions) erro
 		a.say("Run %s is working in another process, and has taken that.", run.Spec.ID)
 		return a.show(run, a.printStatus)
 	}
-	if err := checkHost(run); err != nil {
+	if err := checkHost(spec.Settings); err != nil {
 		return err
 	}
 	if o.detach {
 		return a.detach(ctx, run, o.flags()...)
+	}
+	if changed != "" {
+		if err := run.Amend(ctx, spec, o.change.holdout != ""); err != nil {
+			return err
+		}
 	}
 	if _, err := a.drive(ctx, run, driveOptions{decision: orNil(decision)}); err != nil {
 		return err
@@ -113,12 +143,11 @@ func orNil(decision loop.Decision) *loop.Decision {
 }
 
 // checkHost finds what this shell lacks before a turn is lost to it.
-func checkHost(run *record.Run) error {
-	settings := run.Spec.Settings
+func checkHost(settings config.Settings) error {
 	return cmp.Or(requireSandbox(settings), cast.Check(settings, settings.Roles.Coder, os.Environ()), cast.Check(settings, settings.Roles.Reviewer, os.Environ()))
 }
 
-func (o resumeOptions) decision(run *record.Run, checkpoint *record.Checkpoint) (decision loop.Decision, err error) {
+func (o resumeOptions) decision(ctx context.Context, run *record.Run, checkpoint *record.Checkpoint) (decision loop.Decision, err error) {
 	if err := standsAlone(run); err != nil {
 		return decision, err
 	}
@@ -131,7 +160,7 @@ func (o resumeOptions) decision(run *record.Run, checkpoint *record.Checkpoint) 
 		return decision, fmt.Errorf("--rule is %q, and must be uphold or dismiss", o.rule)
 	}
 	limits := state.Rules.Limits
-	if checkpoint.Plan != nil && (o.task != 0 || o.blueprint != "") {
+	if checkpoint.Plan != nil && (o.task != 0 || o.revises()) {
 		task, err := checkpoint.Plan.Addressee(decision)
 		if err != nil {
 			return decision, fmt.Errorf("run %s cannot take that: %w", run.Spec.ID, err)
@@ -143,12 +172,10 @@ func (o resumeOptions) decision(run *record.Run, checkpoint *record.Checkpoint) 
 			return decision, err
 		}
 	}
-	if decision.Limits, err = o.caps.over(limits); err != nil || o.blueprint == "" {
+	if decision.Limits, err = o.caps.over(limits); err != nil || !o.revises() {
 		return decision, err
 	}
-	if decision.Blueprint, err = revise(run, o.blueprint); err == nil && decision.Blueprint == state.Contract.Hash {
-		err = fmt.Errorf("%s is the blueprint that is already frozen: change it, or resume without it", o.blueprint)
-	}
+	decision.Blueprint, err = o.revision(ctx, run)
 	if err == nil && run.Spec.Fleet != nil {
 		decision.BlueprintText, err = run.Blueprint(decision.Blueprint)
 	}
@@ -165,10 +192,20 @@ func standsAlone(run *record.Run) error {
 
 // flags repeats what was asked, for a resume in the background.
 func (o resumeOptions) flags() []string {
-	var flags []string
-	o.caps.flags.Visit(func(f *pflag.Flag) {
-		if !slices.Contains([]string{"all", "detach", "json", "repo"}, f.Name) {
-			flags = append(flags, "--"+f.Name+"="+f.Value.String())
+	return repeatFlags(o.caps.flags, "all", "detach", "json", "repo")
+}
+
+// repeatFlags spells the flags that were given, other than some.
+func repeatFlags(given *pflag.FlagSet, except ...string) (flags []string) {
+	given.Visit(func(f *pflag.Flag) {
+		values := []string{f.Value.String()}
+		if list, ok := f.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if !slices.Contains(except, f.Name) {
+				flags = append(flags, "--"+f.Name+"="+value)
+			}
 		}
 	})
 	return flags
@@ -231,8 +268,8 @@ func (a *app) resumeOne(ctx context.Context, id string, o resumeOptions) (record
 	if err != nil {
 		return record.Record{}, err
 	}
-	decision, err := o.decision(run, &checkpoint)
-	if err = cmp.Or(err, checkHost(run)); err != nil {
+	decision, err := o.decision(ctx, run, &checkpoint)
+	if err = cmp.Or(err, checkHost(run.Spec.Settings)); err != nil {
 		return record.Record{}, fmt.Errorf("run %s: %w", id, err)
 	}
 	if o.detach {

@@ -11,6 +11,7 @@ import (
 	"github.com/dualring/dualring/config"
 	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/site"
 	"github.com/dualring/dualring/internal/view"
@@ -33,7 +34,7 @@ func obstacles(survey gates.Survey) error {
 	}
 	for _, gate := range survey.Gates {
 		if gate.Required && gate.Outlook == lang.Gap {
-			all = append(all, fmt.Errorf("%s is required and cannot run: %s%s", gateTitle(gate), gate.Note, gates.SkipHint(gate.Gate)))
+			all = append(all, fmt.Errorf("%s is required and cannot run: %s%s", gateTitle(gate), gate.Note, finding.SkipHint(gate.Gate)))
 		}
 	}
 	return errors.Join(all...)

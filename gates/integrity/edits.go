@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/dualring/dualring/gates/lang"
 )
@@ -70,15 +71,15 @@ func (c *comparison) edit(file string, line int, detail string) {
 	c.warn(RuleEdited, file, line, detail, "Check that it tests no less than it did.")
 }
 
-// successor takes the unit that is most like a frozen one: one of its name, or if renamed, any that has half of its atoms.
+// successor takes the unit that is most like a frozen one: one of its name, or if renamed, any that has most of its words.
 func successor(old *placed, free []*placed, renamed bool) (best *placed) {
 	most := -1
 	for _, p := range free {
 		if p.taken || !renamed && (p.Name != old.Name || p.file != old.file) {
 			continue
 		}
-		kept := len(old.Atoms) - len(without(old.Atoms, p.Atoms))
-		if kept > most && (!renamed || 2*kept >= len(old.Atoms) || p.Name == old.Name && p.Name != "") {
+		kept := len(old.words()) - len(without(old.words(), p.words()))
+		if kept > most && (!renamed || 3*kept >= 2*len(old.words()) || p.Name == old.Name && p.Name != "") {
 			best, most = p, kept
 		}
 	}
@@ -105,4 +106,11 @@ func withHelpers(atoms []string, units []*placed) []string {
 		}
 	}
 	return atoms
+}
+
+func (p *placed) words() []string {
+	if p.split == nil {
+		p.split = word.FindAllString(strings.Join(p.Atoms, " "), -1)
+	}
+	return p.split
 }

@@ -13,6 +13,7 @@ var (
 		`\.(error|fatal|fail)\w*\([^)]|\.fail(now)?\(|^(ok|is|test\w*|fail\w*|panic!?)\([^,]*\)$|\bexit 1\b|\w\(t, `)
 	// reports matches the calls whose text is only read by people.
 	reports   = regexp.MustCompile(`\.(Error|Fatal|Log|Skip)f?\(|\b(require|import)\(`)
+	comment   = regexp.MustCompile(`^(# |//|/\*|\* |-- )`)
 	condition = regexp.MustCompile(`^(else )?(if|elif|unless)\b`)
 	equality  = regexp.MustCompile(`[!=]=`)
 	ordering  = regexp.MustCompile(` [<>]=? `)
@@ -40,6 +41,9 @@ type content struct {
 // contentOf leaves out the literal that is a test's title.
 func contentOf(atoms []string, title string) (c content) {
 	for _, atom := range atoms {
+		if comment.MatchString(atom) {
+			continue
+		}
 		shape := literal.ReplaceAllString(atom, "_")
 		isAssertion, isEntry := asserts.MatchString(shape), entry.MatchString(shape) && !keyword.MatchString(shape)
 		isCheck := isAssertion || condition.MatchString(shape)

@@ -18,6 +18,7 @@ type placed struct {
 	file string
 	// taken is set for a unit that stands for a frozen one, and edited for a frozen one that is to be judged by what it has lost.
 	taken, edited bool
+	split         []string
 }
 
 // Outline divides test code into units. It returns false if the file does not parse.

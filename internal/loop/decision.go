@@ -36,6 +36,8 @@ type Decision struct {
 	Rule          Rule   `json:"rule,omitempty"`
 	// Limits replaces the run's limits.
 	Limits *Limits `json:"limits,omitempty"`
+	// Settings says what a person has changed of the run's settings or held-out tests.
+	Settings string `json:"settings,omitempty"`
 	// Task and Skip are for a plan: the task that the rest is about, and a task to go on without.
 	Task int `json:"task,omitempty"`
 	Skip int `json:"skip,omitempty"`
@@ -62,7 +64,7 @@ func (d Decision) Check(s *State) error {
 		return errors.New("it is not a plan, so it has no tasks")
 	case d.Rule != "" && !stop.Reason.TakesRuling():
 		return errors.New("it has no stalemate to rule on")
-	case stop.Cause == Converged && !s.AtRest() && (d.Note != "" || d.Blueprint != ""):
+	case stop.Cause == Converged && !s.AtRest() && (d.Note != "" || d.Blueprint != "" || d.Settings != ""):
 		return errors.New("it is delivering its branch: resume it without changes, and then ask for a follow-up")
 	case !d.Continue:
 		return nil
@@ -98,6 +100,9 @@ func (d Decision) apply(m *machine) {
 	}
 	if d.Limits != nil {
 		m.Rules.Limits = *d.Limits
+	}
+	if d.Settings != "" {
+		m.Trees.Clean = nil // so that nothing is delivered before the gates, as they now are, have had the last word
 	}
 	if d.Note != "" {
 		m.Memory.Guide(d.Note)
@@ -158,6 +163,10 @@ func (m *machine) resume(d Decision) {
 		m.snapshot(Code)
 	case stop.Resume == Prepare:
 		m.do(Prepare)
+	case stop.Resume == Code && d.Settings != "" && d.Note == "" && len(m.Memory.Attempts) > 0:
+		// What was red may no longer be.
+		m.Inner.Blocked = ""
+		m.snapshot(Judge)
 	case stop.Resume == Ask && d.Note != "":
 		// The note needs a coder turn anyway, and may be the cure for what stopped the review.
 		m.Outer.Panel = nil
@@ -181,6 +190,9 @@ func (d Decision) Describe(s *State) string {
 	}
 	if d.Blueprint != "" {
 		parts = append(parts, "supplied a blueprint")
+	}
+	if d.Settings != "" {
+		parts = append(parts, d.Settings)
 	}
 	if d.Note != "" {
 		parts = append(parts, fmt.Sprintf("noted %q", finding.Clip(d.Note, 200)))

@@ -67,7 +67,7 @@ func (m *Machine) Decide(d loop.Decision) {
 	}
 	if forOneTask(d) {
 		task, _ := m.Addressee(d)
-		task.Status, task.Pending = Waiting, loop.Decision{Note: d.Note, Blueprint: d.Blueprint, Rule: d.Rule}
+		task.Status, task.Pending = Waiting, loop.Decision{Note: d.Note, Blueprint: d.Blueprint, Rule: d.Rule, Settings: d.Settings}
 	}
 	if d.Limits != nil && d.Task != 0 {
 		m.Task(d.Task).Limits = d.Limits
@@ -105,7 +105,7 @@ func (m *Machine) resume(d loop.Decision) {
 	for i := range m.Tasks {
 		switch task := &m.Tasks[i]; {
 		case task.Status == Stuck && !forOneTask(d) && (d.Skip == 0 || d.Note != ""):
-			task.Status, task.Pending = Waiting, loop.Decision{Note: d.Note}
+			task.Status, task.Pending = Waiting, loop.Decision{Note: d.Note, Settings: d.Settings}
 		case task.Part == loop.PartWhole && followUp:
 			task.Status, task.Pending, task.From = Waiting, loop.Decision{Note: d.Note}, m.Tip
 		}

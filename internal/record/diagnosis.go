@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
+	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/proc"
 )
@@ -47,21 +49,24 @@ func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) 
 			next[1] = Suggestion{"dualring status " + spec.Part.Plan, "see its plan, whose branch takes the work"}
 		}
 	case loop.StepCapped, loop.ResourceCapped:
-		next = []Suggestion{resume(fmt.Sprintf("--max-%s N", s.Stop.Reason), "go on under a higher cap"), look}
+		next = []Suggestion{resume(doubled(s), "go on under a higher cap"), look}
 	case loop.Manual:
 		next = []Suggestion{look}
 	case loop.Suspended, loop.Refused:
 		next = map[loop.Reason][]Suggestion{
-			loop.ReasonStuck:       {resume(`--note "…"`, "give guidance"), resume("--blueprint FILE", "revise the blueprint")},
-			loop.ReasonBlueprint:   {resume("--blueprint FILE", "supply the next version"), resume(`--note "…"`, "say why it is right as it is")},
-			loop.ReasonPermission:  {resume(allowFlags(s.Stop.Paths), "allow that"), resume("", "have the coder do without")},
+			loop.ReasonStuck:       {resume(`--note "…"`, "give guidance"), resume("--edit", "revise the blueprint")},
+			loop.ReasonBlueprint:   {resume("--edit", "revise the blueprint"), resume(`--note "…"`, "say why it is right as it is")},
+			loop.ReasonPermission:  {resume(AllowFlags(s.Stop.Paths), "allow that"), resume("", "have the coder do without")},
 			loop.ReasonStalemate:   {resume("--rule uphold", "have the coder fix it"), resume("--rule dismiss", "let the pass stand")},
 			loop.ReasonWeakTest:    {resume("--rule dismiss", "let the test stand, for the reviewer to weigh"), resume(`--note "…"`, "say how to strengthen it")},
 			loop.ReasonTasks:       {resume(`--task N --note "…"`, "help a stuck task"), resume("--skip-task N", "go on without it")},
 			loop.ReasonEmpty:       {look},
 			loop.ReasonAgent:       {resume("", "go on once that is fixed")},
-			loop.ReasonEnvironment: {resume("", "go on once that is fixed")},
+			loop.ReasonEnvironment: {resume("", "go on once that is fixed"), resume("--config FILE", "go on with other settings")},
 		}[s.Stop.Reason]
+		if gate := skippable(s); gate != "" && spec.Fleet == nil {
+			next = append([]Suggestion{resume("--skip-gate "+gate, "go on without that gate")}, next...)
+		}
 	default:
 		why, next = "It is paused, and would next "+s.Next.Describe()+".", []Suggestion{resume("", "go on")}
 		if summary.Status == "running" {
@@ -79,16 +84,40 @@ func withNext(why string, next []Suggestion) string {
 	return fmt.Sprintf("%s%s%s, to %s.", why, nextMark, next[0].Command, next[0].Purpose)
 }
 
-var plainWord = regexp.MustCompile(`\A[\w./-]+\z`)
+// doubled is the flag that doubles the cap which stopped a run, or what was used of it if that is more.
+func doubled(s *loop.State) string {
+	limits := s.Rules.Limits
+	return fmt.Sprintf("--max-%s %s", s.Stop.Reason, map[loop.Reason]string{
+		"steps":  fmt.Sprint(2 * max(limits.Steps, s.Steps.Total())),
+		"time":   (2 * max(limits.Time, s.Worked, time.Second)).Round(time.Second).String(),
+		"cost":   fmt.Sprintf("%.2f", 2*max(limits.Cost, s.Usage.Billed(limits.CapNotional), 0.01)),
+		"tokens": fmt.Sprint(2 * max(limits.Tokens, s.Usage.Tokens())),
+	}[s.Stop.Reason])
+}
 
-// allowFlags quotes for the shell, since the coder chose the paths.
-func allowFlags(paths []string) string {
+// skippable is the gate that a run has stopped at, if it cannot run and the run can do without.
+func skippable(s *loop.State) string {
+	if s.Stop.Reason != loop.ReasonEnvironment {
+		return ""
+	}
+	return finding.HintedGate(s.Stop.Diagnosis)
+}
+
+var plainWord = regexp.MustCompile(`\A[\w./=-]+\z`)
+
+// ShellWord quotes a word for the shell, if it needs that.
+func ShellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return proc.Quote(word)
+}
+
+// AllowFlags is what permits the changes to some files.
+func AllowFlags(paths []string) string {
 	var flags []string
 	for _, path := range paths {
-		if !plainWord.MatchString(path) {
-			path = proc.Quote(path)
-		}
-		flags = append(flags, "--allow "+path)
+		flags = append(flags, "--allow "+ShellWord(path))
 	}
 	return strings.Join(flags, " ")
 }

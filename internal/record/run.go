@@ -142,3 +142,8 @@ func (r *Run) SaveCheckpoint(checkpoint Checkpoint) error {
 	checkpoint.FormatVersion = checkpointVersion
 	return WriteJSON(r.path(checkpointFile), checkpoint)
 }
+
+// Unstarted reports whether the run was refused at its baseline, so that its workspace holds nobody's work.
+func (c *Checkpoint) Unstarted() bool {
+	return c.Plan == nil && c.State.Next == loop.End && c.State.Trees.Base == ""
+}

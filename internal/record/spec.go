@@ -1,11 +1,15 @@
 package record
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/dualring/dualring/config"
+	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/forge"
 	"github.com/dualring/dualring/internal/loop"
@@ -21,7 +25,7 @@ type Demand struct {
 	TargetHorizonSteps int    `json:"target_horizon_steps"`
 }
 
-// Spec is what a run was asked to do. It never changes.
+// Spec is what a run was asked to do. Only a person changes it, by Amend.
 type Spec struct {
 	FormatVersion int    `json:"format_version"`
 	ID            string `json:"id"`
@@ -103,5 +107,47 @@ func (s Spec) Address() string {
 	return fmt.Sprintf("%s --task %d", s.Part.Plan, s.Part.Number)
 }
 
-// SaveSpec stores the spec. Only that of a fleet run which was found by its id alone ever changes.
+// SaveSpec stores the spec.
 func (r *Run) SaveSpec() error { return WriteJSON(r.path(specFile), r.Spec) }
+
+// Amend gives a run that nobody is working on, and the runs of its plan, the settings of another spec, and if asked its held-out tests.
+func (r *Run) Amend(ctx context.Context, spec Spec, holdout bool) error {
+	unlock, err := r.Lock(ctx)
+	if err != nil {
+		return fmt.Errorf("run %s: %w", r.Spec.ID, err)
+	}
+	defer unlock()
+	if holdout {
+		// The old ones stay until the new ones are whole.
+		fresh := r.HoldoutDir() + ".new"
+		if err := cmp.Or(disk.Remove(fresh), os.CopyFS(fresh, os.DirFS(spec.Holdout))); err != nil {
+			return fmt.Errorf("cannot copy the held-out tests: %w", err)
+		}
+		if err := cmp.Or(disk.Remove(r.HoldoutDir()), os.Rename(fresh, r.HoldoutDir())); err != nil {
+			return err
+		}
+	}
+	// The workspace takes its copies when it is made.
+	if checkpoint, err := r.Checkpoint(); err != nil {
+		return err
+	} else if checkpoint.Unstarted() {
+		if err := disk.Remove(r.WorkDir(), r.GatesDir()); err != nil {
+			return err
+		}
+	}
+	runs := []*Run{r}
+	for _, id := range r.store.partsOf(r.Spec.ID) {
+		part, err := r.store.Open(id)
+		if err != nil {
+			return err
+		}
+		runs = append(runs, part)
+	}
+	for _, run := range runs {
+		run.Spec.Settings, run.Spec.Holdout, run.Spec.NotifyFrom = spec.Settings, spec.Holdout, spec.NotifyFrom
+		if err := run.SaveSpec(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
