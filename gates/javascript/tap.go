@@ -49,7 +49,7 @@ func fileEvents(point tap.Point, stderr string) []script.Event {
 	events := []script.Event{{Kind: "file", File: file}}
 	inner := cmp.Or(point.Subtest, &tap.Stream{})
 	events = append(events, streamEvents(file, "", inner)...)
-	if point.Failed() && !(inner.Complete() && slices.ContainsFunc(inner.Points, tap.Point.Failed)) {
+	if point.Failed() && (!inner.Complete() || !slices.ContainsFunc(inner.Points, tap.Point.Failed)) {
 		text := cmp.Or(thrownError.FindString(lang.Plain(stderr)), "the test process failed outside any test")
 		events = append(events, script.Event{Kind: "broken", File: file, Text: text, Stack: stderr})
 	}
