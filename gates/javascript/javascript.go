@@ -100,12 +100,16 @@ func (js *JavaScript) project(job lang.Job) project {
 	tools := script.Tools{
 		Job: job, Unset: []string{"NODE_ENV", "NODE_TEST_CONTEXT", "FORCE_COLOR", "INIT_CWD", "UPDATE_SNAPSHOT"},
 		// In CI no runner watches, or writes a snapshot that is missing.
-		Env: []string{"CI=true", "npm_config_update_notifier=false", "COREPACK_ENABLE_AUTO_PIN=0", installedPnpm},
+		Env: []string{"CI=true", "npm_config_update_notifier=false", "COREPACK_ENABLE_AUTO_PIN=0"},
 	}
 	for dir := range script.Upward(job.Project) {
 		tools.Bins = append(tools.Bins, job.Abs(path.Join(dir, "node_modules", ".bin")))
 	}
-	return project{tools, js.layouts.Of(job.Diff.To, survey)}
+	p := project{tools, js.layouts.Of(job.Diff.To, survey)}
+	if m, _ := p.manager(); m.name == "pnpm" { // npm warns of it
+		p.Env = append(p.Env, installedPnpm)
+	}
+	return p
 }
 
 // Activate implements lang.Activator.
