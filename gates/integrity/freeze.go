@@ -78,6 +78,8 @@ type comparison struct {
 	// testCode are the changes that are compared unit by unit, and embedded their units outside test code, by tree.
 	testCode []tree.Change
 	embedded map[*lang.Snapshot]map[string][]lang.Unit
+	// refitsProduct is whether a frozen test inside a product file has grown or was edited.
+	refitsProduct bool
 	// settled are the folders whose test side cannot be put back as it was, for an honest reason.
 	settled map[string]bool
 	// vacated are the folders that frozen units left, and those with a permitted change.
@@ -273,6 +275,7 @@ func (c *comparison) leftOut(file string) bool {
 }
 
 func (c *comparison) listUndo() {
+	c.NeedsRefit = c.NeedsRefit || c.refitsProduct
 	for _, change := range c.diff.Changes {
 		switch role, _ := c.Roles.Of(change.Path); {
 		case !role.TestSide() || c.mayStay(change.Path, role):

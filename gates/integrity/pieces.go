@@ -82,13 +82,17 @@ func (p *piece) spliced(splices []splice) string {
 	return text.String() + p.source[at:p.End]
 }
 
-// write is a file of the later tree, as it is to be run.
-func (r *refit) write(file *piece) string {
+// write is a file of the later tree, as it is to be run. The frozen pieces that it has lost go at its end.
+func (r *refit) write(file *piece, lost []*piece) string {
 	var splices []splice
 	before, after := map[string]bool{}, map[string]bool{}
 	for _, p := range declarations(file) {
 		splices = append(splices, splice{p.Start, p.End, r.render(p, after)})
 		mention(before, p)
+	}
+	for _, p := range lost {
+		splices = append(splices, splice{file.End, file.End, "\n" + p.text() + "\n"})
+		mention(after, p)
 	}
 	unused := func(name string) bool { return before[name] && !after[name] }
 	for _, p := range file.inner {

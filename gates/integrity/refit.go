@@ -23,7 +23,7 @@ func (v Verdict) Refit(ctx context.Context, complaints string) ([]tree.Edit, err
 	var refits []*refit
 	for _, change := range c.diff.Changes {
 		role, language := c.Roles.Of(change.Path)
-		if refitter, ok := language.(lang.Refitter); ok && role == lang.TestCode {
+		if refitter, ok := language.(lang.Refitter); ok && (role == lang.TestCode || c.refitsProduct && c.isInline(change.Path)) {
 			if byLanguage[language.Name()] == nil {
 				r := &refit{comparison: c, language: language, cut: refitter.Parts, missed: word.FindAllString(complaints, -1)}
 				byLanguage[language.Name()], refits = r, append(refits, r)
@@ -163,11 +163,11 @@ func (r *refit) edits() []tree.Edit {
 	r.choose(added)
 	var edits []tree.Edit
 	for i, file := range r.current {
-		lost := slices.ContainsFunc(declarations(r.frozen[i]), func(p *piece) bool { return p.twin == nil && !r.allowed(p) })
+		lost := slices.DeleteFunc(declarations(r.frozen[i]), func(p *piece) bool { return p.twin != nil || r.allowed(p) })
 		empty := len(declarations(file)) > 0 && !slices.ContainsFunc(declarations(file), func(p *piece) bool { return p.twin != nil || p.kept })
-		if lost || empty && !r.diff.From.Has(file.file) {
+		if !r.isInline(file.file) && (len(lost) > 0 || empty && !r.diff.From.Has(file.file)) {
 			edits = append(edits, tree.Edit{Path: file.file, From: r.diff.From.ID})
-		} else if text := r.write(file); text != file.source {
+		} else if text := r.write(file, lost); text != file.source && r.diff.To.Has(file.file) {
 			edits = append(edits, tree.Edit{Path: file.file, Content: []byte(text)})
 		}
 	}

@@ -106,6 +106,14 @@ func (c *comparison) findEmbedded(ctx context.Context) {
 	})
 }
 
+// isInline reports whether a product file has or had tests that Refit can put back among its new code.
+func (c *comparison) isInline(file string) bool {
+	role, language := c.Roles.Of(file)
+	_, refits := language.(lang.Refitter)
+	return refits && role == lang.Product && slices.ContainsFunc(slices.Concat(c.embedded[c.diff.From][file], c.embedded[c.diff.To][file]),
+		func(unit lang.Unit) bool { return !unit.Example })
+}
+
 func (c *comparison) outline(ctx context.Context, snapshot *lang.Snapshot, file string) ([]lang.Unit, bool, error) {
 	embedded := c.embedded[snapshot][file]
 	if role, _ := c.Roles.Of(file); role != lang.TestCode || !snapshot.Has(file) {
@@ -154,6 +162,7 @@ func (c *comparison) judgeUnit(old *placed, candidates []*placed) bool {
 		c.follow(old, found)
 		if len(found.Atoms) > len(unit.Atoms) {
 			c.Extended[unit.Name], c.NeedsRefit, c.Edited = true, c.NeedsRefit || allowed, append(c.Edited, found.file)
+			c.refitsProduct = c.refitsProduct || c.isInline(file)
 		}
 		if found.Exits > unit.Exits {
 			c.warn("early-exit", found.file, found.Line, unit.Name+" is frozen, and has gained a way to end early",
@@ -170,7 +179,9 @@ func (c *comparison) judgeUnit(old *placed, candidates []*placed) bool {
 			"Restore it, and make the code pass it as it was. Adding examples after it is fine.")
 	case role == lang.TestCode:
 		old.edited = true
-	default: // a product file cannot be put back, so the test could not be run as it was
+	case c.isInline(file) && c.diff.To.Has(file):
+		old.edited, c.refitsProduct = true, true
+	default: // it has no place to be put back in, so it could not be run as it was
 		c.block("frozen-test", file, unit.Line, unit.Name, unit.Name+" is frozen, and was changed or removed",
 			"Undo the change, and make the code pass the test as it was. Adding tests and cases is fine.")
 	}

@@ -6,6 +6,7 @@ import "strings"
 // double has gained a method, tests have moved, or one test of a file may change.
 type Refitter interface {
 	// Parts cuts a TestCode file, which Clean has been applied to. It returns false if the file does not parse.
+	// Of a product file in which an Embedder has found tests other than examples, it returns only the test code.
 	Parts(path, text string) ([]Part, bool)
 }
 

@@ -11,8 +11,7 @@ import (
 
 var testModuleFile = regexp.MustCompile(`(^|/)tests/|(^|/|_)tests?\.rs$`)
 
-// Outline implements lang.Outliner. Each item of test code is a unit of one atom, so it may move and be
-// reformatted but not grow: a test inside product code cannot be run again without what was added to it.
+// Outline implements lang.Outliner. Each item of test code is a unit.
 func (Rust) Outline(file string, content []byte) ([]lang.Unit, bool) {
 	if path.Base(file) == "Cargo.toml" {
 		return lintTables(string(content)), true
@@ -21,9 +20,12 @@ func (Rust) Outline(file string, content []byte) ([]lang.Unit, bool) {
 		return nil, true
 	}
 	tokens := tokenize(string(content))
-	// A module called tests.rs may be a product's own, about tests.
-	allTest := Rust{}.Role(file) == lang.TestCode || testModuleFile.MatchString(file) && marksTest(tokens)
-	return items(tokens, allTest), true
+	return items(tokens, isAllTest(file, tokens)), true
+}
+
+// isAllTest reports whether a file has no product code. A module called tests.rs may be a product's own, about tests.
+func isAllTest(file string, tokens []token) bool {
+	return Rust{}.Role(file) == lang.TestCode || testModuleFile.MatchString(file) && marksTest(tokens)
 }
 
 var lintHeader = regexp.MustCompile(`^\[(workspace\.)?lints[.\]]`)
@@ -149,13 +151,31 @@ func items(tokens []token, inTest bool) []lang.Unit {
 		isTest := inTest || marksTest(item[:body])
 		keyword, name := declaration(item[:body])
 		switch {
-		case body < len(item)-1 && (keyword == "mod" || keyword == "impl" || keyword == "trait"):
+		case holdsItems(item, body):
 			units = append(units, items(item[body+1:len(item)-1], isTest)...)
 		case isTest && keyword != "use" && len(item) > 1:
-			units = append(units, lang.Unit{Name: name.text, Line: name.line, Atoms: []string{join(item)}})
+			units = append(units, lang.Unit{Name: name.text, Line: name.line, Atoms: atoms(item, 0), Exits: exits(item)})
 		}
 	}
 	return units
+}
+
+func holdsItems(item []token, body int) bool {
+	keyword, _ := declaration(item[:body])
+	return body < len(item)-1 && (keyword == "mod" || keyword == "impl" || keyword == "trait")
+}
+
+// testItems lists the outermost items that only a build for tests has.
+func testItems(tokens []token) (found [][]token) {
+	for len(tokens) > 0 {
+		item, body := nextItem(tokens)
+		if tokens = tokens[len(item):]; marksTest(item[:body]) {
+			found = append(found, item)
+		} else if holdsItems(item, body) {
+			found = append(found, testItems(item[body+1:len(item)-1])...)
+		}
+	}
+	return found
 }
 
 // nextItem returns the first item, and where in it the braces open, which is its end if it has none.
@@ -182,7 +202,9 @@ func nextItem(tokens []token) (item []token, body int) {
 func declaration(head []token) (keyword string, name token) {
 	depth := 0
 	for i, t := range head {
-		name.line = t.line
+		if name.line = t.line; t.text == "macro_rules" && i+2 < len(head) {
+			return t.text, head[i+2]
+		}
 		if depth += nesting(t); depth != 0 || !slices.Contains(itemKeywords, t.text) {
 			continue
 		}

@@ -8,16 +8,28 @@ import (
 )
 
 // Parts implements lang.Refitter.
-func (Rust) Parts(_, text string) ([]lang.Part, bool) {
+func (Rust) Parts(file, text string) ([]lang.Part, bool) {
+	code := tokenize(text)
+	if isAllTest(file, code) {
+		return parts(code), true
+	}
+	var found []lang.Part
+	for _, item := range testItems(code) {
+		found = append(found, parts(item)...)
+	}
+	return found, true
+}
+
+func parts(code []token) []lang.Part {
 	var tokens []script.Token
-	for _, t := range tokenize(text) {
+	for _, t := range code {
 		kind := script.Mark
 		if isWord(t) {
 			kind = script.Word
 		}
 		tokens = append(tokens, script.Token{Kind: kind, Text: t.text, Start: t.start, End: t.start + len(t.text)})
 	}
-	return script.Braces{Binds: binds}.Parts(script.Nest(tokens)), true
+	return script.Braces{Binds: binds}.Parts(script.Nest(tokens))
 }
 
 func binds(code []script.Node) (map[string]string, bool) {

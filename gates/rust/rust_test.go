@@ -123,7 +123,7 @@ func TestOutlineFindsATestAfterAnyProductCode(t *testing.T) {
 		}
 		units, _ := rust.Rust{}.Outline("src/lib.rs", []byte(source+"#[cfg(test)] mod tests { #[tokio::test] async fn t() { f(1,); } }"))
 		require.Len(t, units, 1)
-		require.Equal(t, []string{"t", "#[tokio::test]async fn t(){f(1);}"}, append([]string{units[0].Name}, units[0].Atoms...))
+		require.Equal(t, []string{"t", "#[tokio::test]async fn t()", " f(1)"}, append([]string{units[0].Name}, units[0].Atoms...))
 		rust.Rust{}.Outline("tests/junk.rs", []byte(junk+"\xff")) // must end, and not panic
 	})
 }
