@@ -41,7 +41,10 @@ func (a *Activities) Plan(ctx context.Context, in PlanInput) (loop.Planned, erro
 		if err != nil {
 			return loop.Planned{}, err
 		}
-		text, err := prompt.Planner{Task: s.run.Spec.Task, Guidance: in.Guidance, Complaint: in.Complaint, Part: s.run.Spec.Role(), Baseline: describeBaseline(baseline.Gates)}.Render()
+		text, err := prompt.Planner{
+			Task: s.run.Spec.Task, Guidance: in.Guidance, Complaint: in.Complaint, Part: s.run.Spec.Role(),
+			Project: baseline.Project, Baseline: describeBaseline(baseline.Gates),
+		}.Render()
 		if err != nil {
 			return loop.Planned{}, err
 		}

@@ -58,7 +58,11 @@ func (s *session) code(ctx context.Context, in CodeInput) (loop.Coded, error) {
 		return loop.Coded{}, err
 	}
 	in.Brief.Refusals = slices.DeleteFunc(in.Brief.Refusals, func(c blueprint.TestChange) bool { return integrity.Leave(parsed.TestChanges).File(c.Pattern) })
-	text, err := prompt.Coder{Goal: goal, Brief: in.Brief, Unmapped: parsed.Unmapped()}.Render()
+	question := prompt.Coder{Goal: goal, Brief: in.Brief, Unmapped: parsed.Unmapped()}
+	if err := s.describeWork(ctx, in, &question); err != nil {
+		return loop.Coded{}, err
+	}
+	text, err := question.Render()
 	if err != nil {
 		return loop.Coded{}, err
 	}
@@ -81,6 +85,23 @@ func (s *session) code(ctx context.Context, in CodeInput) (loop.Coded, error) {
 		s.readTurn(result.Answer, parsed, &coded)
 	}
 	return coded, err
+}
+
+// describeWork tells the coder of the project, and of its folder as that is now.
+func (s *session) describeWork(ctx context.Context, in CodeInput, question *prompt.Coder) error {
+	baseline, err := s.run.Judgment(record.BaselineKey)
+	if err != nil {
+		return err
+	}
+	// An attempt that failed or was interrupted has left edits that no snapshot has.
+	if in.Brief.Retried || len(s.run.Call(in.Seq, roleCoder).Attempts()) > 0 {
+		if now, err := s.snapshot(ctx, in.Step, false); err == nil {
+			question.Tree = now.Tree
+		}
+	}
+	changed, err := s.changed(ctx, s.origin(), question.Tree)
+	question.Project, question.Changed = baseline.Project, firstNames(changed, maxFiles)
+	return err
 }
 
 // offerFrozen gives the coder a copy of each frozen file that the gates want back. RED's tests are in

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/record"
@@ -26,6 +24,10 @@ type DeliverInput struct {
 	Wip    loop.Branch `json:"wip,omitzero"`
 	// Guidance ends with what a follow-up was asked to do.
 	Guidance []string `json:"guidance,omitempty"`
+	// Message is the coder's for the commit. FromTask and Refactor help to write one where it gave none.
+	Message  string `json:"message,omitempty"`
+	FromTask bool   `json:"from_task,omitempty"`
+	Refactor bool   `json:"refactor,omitempty"`
 }
 
 // Deliver hands back the tree that passed, or else the best one as unfinished work.
@@ -116,78 +118,4 @@ func (s *session) deliver(ctx context.Context, seq int, delivery workspace.Deliv
 		delivered, err = s.site.Workspace.Deliver(ctx, delivery)
 	}
 	return loop.Delivered{Branch: loop.Branch{Name: delivery.Branch, Commit: delivered.Commit}, Notes: append(notes, delivered.Notes...)}, err
-}
-
-func (s *session) finished(ctx context.Context, in DeliverInput) ([]workspace.NewCommit, error) {
-	parsed, _, err := s.goal(in.Goal)
-	if err != nil {
-		return nil, err
-	}
-	if in.Trees.Passed == in.Trees.Base && in.Trees.Shipped == "" {
-		return nil, nil // the review of a whole plan asked for no change
-	}
-	if in.Trees.Shipped != "" {
-		request := "Follow blueprint " + in.Goal.Version
-		if len(in.Guidance) > 0 {
-			request = in.Guidance[len(in.Guidance)-1]
-		}
-		return []workspace.NewCommit{{Tree: in.Trees.Passed, Message: s.message("", request, "")}}, nil
-	}
-	styled, err := s.site.Gates.StyleTree(ctx, in.Trees.Base, in.Trees.Passed)
-	if err != nil {
-		return nil, err
-	}
-	var commits []workspace.NewCommit
-	if styled != in.Trees.Base && styled != in.Trees.Passed {
-		commits = append(commits, workspace.NewCommit{Tree: styled, Message: s.message("style", "format the files that the next commit changes", "")})
-	}
-	var body strings.Builder
-	for _, item := range parsed.Criteria {
-		fmt.Fprintf(&body, "- %s\n", item.Text)
-	}
-	kind, subject := commitTypes[parsed.Kind], cmp.Or(parsed.Subject(), s.run.Spec.Title())
-	switch s.run.Spec.Role() {
-	case loop.PartTask, loop.PartMerge:
-		subject = s.run.Spec.Title()
-	case loop.PartWhole:
-		kind, subject = "fix", "meet the review of the whole plan"
-	}
-	return append(commits, workspace.NewCommit{Tree: in.Trees.Passed, Message: s.message(kind, subject, body.String())}), nil
-}
-
-var commitTypes = map[blueprint.Kind]string{
-	blueprint.Feature: "feat", blueprint.Fix: "fix", blueprint.Refactor: "refactor",
-	blueprint.Upgrade: "build", blueprint.Docs: "docs", blueprint.Tests: "test",
-}
-
-func (s *session) unfinished(in DeliverInput) []workspace.NewCommit {
-	best, unjudged := in.Trees.Unfinished()
-	commits := []workspace.NewCommit{{Tree: best, Message: s.message("wip", s.run.Spec.Title(), "This work did not converge. "+in.Stop.Diagnosis)}}
-	if unjudged != "" {
-		commits = append(commits, workspace.NewCommit{Tree: unjudged, Message: s.message("wip", "edits that no gate has judged", "")})
-	}
-	return commits
-}
-
-const maxSubject = 72
-
-func (s *session) message(kind, subject, body string) string {
-	whole := strings.Join(strings.Fields(subject), " ")
-	if kind != "" {
-		whole = kind + ": " + whole
-	}
-	paragraphs := []string{strings.TrimSuffix(whole, ".")}
-	if runes := []rune(whole); len(runes) > maxSubject {
-		paragraphs = []string{string(runes[:maxSubject-1]) + "…", subject}
-	}
-	body = strings.TrimSpace(body)
-	if body != "" {
-		paragraphs = append(paragraphs, body)
-	}
-	trailer := "Dualring-Run: " + s.run.Spec.ID
-	if part := s.run.Spec.Part; part != nil && part.Number > 0 {
-		trailer += fmt.Sprintf("\nDualring-Task: %d", part.Number)
-	}
-	paragraphs = append(paragraphs, trailer)
-	return s.site.Redactor.String(strings.ReplaceAll(strings.Join(paragraphs, "\n\n"), "\x00", "")) + "\n"
 }

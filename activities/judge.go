@@ -39,7 +39,7 @@ func (a *Activities) Baseline(ctx context.Context, ref Ref) (loop.Prepared, erro
 		if err := s.seed(ctx, &prepared); err != nil {
 			return prepared, err
 		}
-		return prepared, s.run.SaveJudgment(record.BaselineKey, record.Judgment{Gates: results, Gaps: s.site.ScrubPhrases(baseline.Gaps)})
+		return prepared, s.run.SaveJudgment(record.BaselineKey, record.Judgment{Gates: results, Gaps: s.site.ScrubPhrases(baseline.Gaps), Project: s.describeProject(ctx, baseline)})
 	})
 }
 
@@ -135,6 +135,8 @@ type JudgeInput struct {
 	Standard Standard `json:"standard"`
 	// Deferred failures go last, so that those shown are the ones that the coder is to aim at.
 	Deferred []string `json:"deferred,omitempty"`
+	// Shipped is set for the tree that is on the run's branch, which keeps the judgment that it passed with.
+	Shipped bool `json:"shipped,omitempty"`
 }
 
 // Gates judges a snapshot. The whole judgment goes to a file, and its gist to the loop.
@@ -185,7 +187,9 @@ func (s *session) judge(in JudgeInput, ask func(gates.Request) (gates.Report, er
 		judged.Findings, judged.Untested = s.site.ScrubFindings(report.Failing, loop.MaxFindings), report.Untested
 	}
 	s.name(report.RedTree)
-	judged.Worked = watch.Elapsed()
+	if judged.Worked = watch.Elapsed(); in.Shipped {
+		return judged, nil
+	}
 	return judged, s.run.SaveJudgment(in.Tree, record.Judgment{
 		Gates: results, Criteria: report.Criteria, TestChanges: report.TestChanges, HeldOut: report.HeldOut, Mutated: report.Mutated,
 		Gaps: s.site.ScrubPhrases(report.Gaps),

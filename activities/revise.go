@@ -13,6 +13,7 @@ import (
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/loop"
 	"github.com/dualring/dualring/internal/prompt"
+	"github.com/dualring/dualring/internal/record"
 	"github.com/dualring/dualring/internal/spend"
 	"github.com/dualring/dualring/internal/tree"
 )
@@ -33,7 +34,11 @@ func (a *Activities) Revise(ctx context.Context, in ReviseInput) (loop.Revised, 
 		if err != nil {
 			return loop.Revised{}, err
 		}
-		question := prompt.Reviser{Task: s.run.Spec.Task, Goal: goal, Petition: in.Petition}
+		baseline, err := s.run.Judgment(record.BaselineKey)
+		if err != nil {
+			return loop.Revised{}, err
+		}
+		question := prompt.Reviser{Project: baseline.Project, Task: s.run.Spec.Task, Goal: goal, Petition: in.Petition}
 		request := agent.Request{Role: rolePlanner, Phase: string(loop.Revise), ReadOnly: true}
 		if len(in.Petition.Request) > 0 {
 			change, err := s.change(ctx, "", "", in.Tree)

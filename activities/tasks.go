@@ -94,7 +94,7 @@ func (a *Activities) createTask(in OpenTaskInput) (*record.Run, error) {
 		}
 		spec.Task, spec.Part.Ancestor, spec.Part.Theirs = source.Spec.Task, task.Ancestor.Tree, task.Result.Tree
 		state.Draft, state.Delegated = before.State.Contract.Hash, before.State.Delegated
-		state.Mapping = before.State.Mapping
+		state.Mapping, state.Words = before.State.Mapping, before.State.Words
 		state.Memory.Guidance = before.State.Memory.Guidance
 	}
 	return a.host.Store.Create(spec, func(run *record.Run) error {

@@ -64,7 +64,7 @@ func (a *app) openPullRequest(ctx context.Context, run *record.Run, done *record
 	if err := gathered.Markdown(&body); err != nil {
 		return err
 	}
-	address, err := run.Spec.PullRequest.Open(ctx, forge.Request{Repo: run.Spec.Repo, Branch: gathered.Branch, Title: view.OneLine(gathered.Title, 200), Body: body.String()})
+	address, err := run.Spec.PullRequest.Open(ctx, forge.Request{Repo: run.Spec.Repo, Branch: gathered.Branch, Title: view.OneLine(cmp.Or(gathered.Subject, gathered.Title), 200), Body: body.String()})
 	if err != nil {
 		return fmt.Errorf("the run converged, but has no pull request: %w\nOnce that is fixed, \"dualring resume %s\" opens it", err, run.Spec.ID)
 	}

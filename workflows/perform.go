@@ -88,6 +88,7 @@ func (r *run) act(ctx workflow.Context) (loop.Event, error) {
 	case loop.Deliver:
 		return execute[loop.Delivered](ctx, r.because(fmt.Sprintf("Deliver the branch (%s)", s.Stop.Cause)), a.Deliver, activities.DeliverInput{
 			Ref: ref, Goal: activities.GoalOf(s), Trees: s.Trees, Stop: *s.Stop, Branch: s.Branch, Wip: s.Wip, Guidance: s.Memory.Guidance,
+			Message: s.Words.Commit, FromTask: s.Contract.FromTask, Refactor: s.Proof == loop.ProofClaimed,
 		})
 	}
 	return nil, fmt.Errorf("the action %q is unknown", s.Next)
@@ -106,7 +107,10 @@ func (r *run) code(ctx workflow.Context) (loop.Event, error) {
 
 func (r *run) judgeInput() activities.JudgeInput {
 	s := r.state
-	return activities.JudgeInput{Ref: activities.Ref{Run: r.id, Seq: s.Seq}, Tree: s.Trees.Current, Standard: activities.StandardOf(s), Deferred: s.Inner.Deferred}
+	return activities.JudgeInput{
+		Ref: activities.Ref{Run: r.id, Seq: s.Seq}, Tree: s.Trees.Current, Standard: activities.StandardOf(s), Deferred: s.Inner.Deferred,
+		Shipped: s.Trees.Current == s.Trees.Shipped,
+	}
 }
 
 func (r *run) startCleanRoom(ctx workflow.Context) workflow.Future {

@@ -109,6 +109,9 @@ func Clip(text string, limit int) string {
 	return text
 }
 
+// Unmarked leaves a plain ellipsis where Clip has cut, for text that goes into a title or a commit.
+func Unmarked(text string) string { return strings.ReplaceAll(text, cutMark, "…") }
+
 func sizeInJSON(r rune) int {
 	switch {
 	case strings.ContainsRune("\"\\\n\r\t", r):

@@ -95,6 +95,10 @@ func (d Decision) apply(m *machine) {
 		m.cancel(d)
 		return
 	}
+	// A plan answers for its own runs' branches.
+	if d.Continue && m.AtRest() && m.Stop != nil && m.Stop.Cause == Converged && m.Rules.Part == "" {
+		m.keepConverged()
+	}
 	if text := d.Describe(m.State); text != "" {
 		m.tell(Note{Kind: NotePerson, Text: text, Decision: &d})
 	}
@@ -141,7 +145,7 @@ func (m *machine) resume(d Decision) {
 	m.Inner = Inner{Turns: m.Inner.Turns, Blocked: m.Inner.Blocked}
 	switch {
 	case stop.Cause == Converged:
-		m.Trees.Passed, m.Trees.Green, m.Trees.Part = "", "", ""
+		m.Trees.Passed, m.Trees.Green, m.Trees.Part, m.Words.Commit = "", "", "", ""
 		m.Memory, m.Outer, m.Refactored = Memory{Guidance: m.Memory.Guidance}, Outer{Last: m.Outer.Last}, false
 		m.enter(PhaseGreen)
 		m.call(Code)

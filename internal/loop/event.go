@@ -75,6 +75,7 @@ type Coded struct {
 	Request []blueprint.TestChange `json:"request,omitempty"`
 	// Refactor, if set, is the coder's word on whether the task leaves behaviour as it is.
 	Refactor *bool `json:"refactor,omitempty"`
+	Words    Words `json:"words,omitzero"`
 	// FoldedBytes is the size of the prompt, less the blueprint.
 	FoldedBytes int `json:"folded_bytes"`
 }

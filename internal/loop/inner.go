@@ -36,6 +36,7 @@ func (e Coded) apply(m *machine) {
 	m.Inner.Blocked, m.Request = e.Blocked, e.Request
 	m.Memory.Expected, m.Memory.Conflicts = nil, nil
 	m.mapTests(e.Tests)
+	m.takeWords(e.Words)
 	text := fmt.Sprintf("the coder finished a %s turn", m.Phase)
 	if e.Blocked != "" {
 		text = "the coder says that it is blocked: " + e.Blocked
@@ -181,7 +182,7 @@ func (m *machine) red(e Judged) {
 		m.reopenRed(ReasonWeakTest, e.Findings)
 		return
 	}
-	m.Memory.remember(Attempt{Step: m.Steps.Total(), Blockers: e.Score.Blockers, Findings: e.Findings})
+	m.Memory.remember(Attempt{Step: m.Steps.Total(), Tree: e.Tree, Blockers: e.Score.Blockers, Findings: e.Findings})
 	if len(m.Request) > 0 {
 		m.seekPermission()
 		return

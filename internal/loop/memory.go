@@ -20,6 +20,7 @@ const (
 // Attempt is what the gates said of one turn.
 type Attempt struct {
 	Step     int               `json:"step"`
+	Tree     tree.ID           `json:"tree,omitempty"`
 	Blockers int               `json:"blockers"`
 	Findings []finding.Finding `json:"findings"`
 }
@@ -69,6 +70,14 @@ func (m *machine) fold() {
 // Brief is what a coder is told besides the blueprint.
 type Brief struct {
 	Memory
+	// Tree is what the coder's folder holds, and ExpectedOn the tree on which the tests fail as Expected says.
+	Tree       tree.ID `json:"tree"`
+	ExpectedOn tree.ID `json:"expected_on"`
+	Words      Words   `json:"words,omitzero"`
+	// Retried is set when an attempt at this turn has failed.
+	Retried  bool  `json:"retried,omitempty"`
+	Merging  bool  `json:"merging,omitempty"`
+	FollowUp bool  `json:"follow_up,omitempty"`
 	Phase    Phase `json:"phase"`
 	Proof    Proof `json:"proof"`
 	Reopened bool  `json:"reopened,omitempty"`
@@ -85,6 +94,7 @@ type Brief struct {
 func (s *State) Brief() Brief {
 	brief := Brief{
 		Memory: s.Memory, Phase: s.Phase, Proof: s.Proof, Reopened: s.Reopened,
+		Retried: s.Retry != Retry{}, Tree: s.Trees.Current, ExpectedOn: s.Trees.Frozen, Words: s.Words, Merging: s.Rules.Part == PartMerge, FollowUp: s.Trees.Shipped != "",
 		SetAside: len(s.Inner.Deferred), Complaint: s.Retry.Complaint, Delegated: s.Delegated, MayClaim: s.mayClaim(),
 	}
 	brief.Attempts = last(s.Memory.Attempts, attemptsKept-1)
@@ -140,7 +150,8 @@ type Question struct {
 	// Unanswered is why this very tree was sent back before.
 	Unanswered []finding.Finding `json:"unanswered,omitempty"`
 	// Last is an earlier review of another tree, so that only what has changed since needs reading.
-	Last Reading `json:"last,omitzero"`
+	Last  Reading `json:"last,omitzero"`
+	Words Words   `json:"words,omitzero"`
 	// Claimed says that no test had to fail first, on the coder's word.
 	Claimed bool `json:"claimed,omitempty"`
 }
@@ -150,6 +161,7 @@ func (s *State) Question(seat int) Question {
 	q := Question{
 		Purpose: s.Outer.Purpose, Guidance: s.Memory.Guidance, InnerTurns: s.Outer.InnerTurns, Complaint: s.Retry.Complaint,
 		Refactoring: s.Phase == PhaseRefactor, CanReopenRed: s.canReopenRed(), Disputed: s.Outer.Dispute.Blockers, Claimed: s.Proof == ProofClaimed,
+		Words: Words{Summary: s.Words.Summary, Caveats: s.Words.Caveats, Commit: s.Words.Commit},
 	}
 	switch q.Purpose {
 	case PurposeReview:

@@ -122,7 +122,7 @@ func (m *machine) overrule(room Confirmed) {
 		return
 	}
 	m.revoke(room)
-	m.Memory.remember(Attempt{Step: m.Steps.Total(), Blockers: room.Score.Blockers, Findings: room.Findings})
+	m.Memory.remember(Attempt{Step: m.Steps.Total(), Tree: room.Tree, Blockers: room.Score.Blockers, Findings: room.Findings})
 	m.reviewed(review)
 }
 
@@ -261,9 +261,20 @@ func (m *machine) rollBack(review Review) {
 func (e Restored) apply(m *machine) {
 	m.charge(e.Spent)
 	m.Trees.Current, m.Trees.Restore = m.Trees.Restore, ""
-	if m.Phase == PhaseRefactor {
+	switch {
+	case m.Stop != nil:
+		m.dropFollowUp()
+		return
+	case m.Phase == PhaseRefactor:
 		m.snapshot(Deliver)
 		return
+	}
+	// What the coder said was about the work that has gone.
+	if m.Rules.Part != PartMerge {
+		m.Words = Words{}
+	}
+	if m.Converged != nil {
+		m.Words = Words{Summary: m.Converged.Words.Summary, Caveats: m.Converged.Words.Caveats}
 	}
 	rollback := *m.Memory.Rollback
 	rollback.Lost = e.Lost

@@ -151,9 +151,14 @@ func TestNoEventsConvergeUnearnedOrPassTheStepCap(t *testing.T) {
 		rules.Limits.Steps, rules.Limits.Inner, rules.Limits.SameFailure = pick(w, 40, 12, 5, 2, 1), pick(w, 8, 2), pick(w, 3, 1)
 		rules.Challengers = make([]loop.Voice, pick(w, 0, 1, 2))
 		w.state = loop.Start(rules, pick(w, "given", ""))
+		var shipped tree.ID
+		var shippedWritten bool
 		for range 250 {
 			s := &w.state
 			event := w.event()
+			if _, delivered := event.(loop.Delivered); delivered && s.Next == loop.Deliver && s.Stop.Cause == loop.Converged {
+				shipped, shippedWritten = s.Trees.Passed, w.written
+			}
 			loop.Step(s, event, time.Time{})
 			t.Logf("%T%+[1]v -> %s", event, s.Next)
 			require.LessOrEqual(t, s.Steps.Total(), rules.Limits.Steps)
@@ -168,6 +173,11 @@ func TestNoEventsConvergeUnearnedOrPassTheStepCap(t *testing.T) {
 				require.Equal(t, w.folder, id)
 				require.NotEqual(t, s.Trees.Start(), id)
 				require.Empty(t, s.Outer.Dispute.Blockers)
+			}
+			if s.Next == loop.End && s.Stop.Cause == loop.Converged {
+				require.Equal(t, shipped, s.Trees.Shipped, "a run is converged on a tree that was not delivered so")
+				require.Equal(t, w.folder, shipped)
+				w.written = shippedWritten // a cancelled follow-up takes its blueprints with it
 			}
 			// A run may be stored and read back at any point.
 			stored, err := json.Marshal(s)

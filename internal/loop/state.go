@@ -231,6 +231,7 @@ type State struct {
 	Reprove bool `json:"reprove,omitempty"`
 
 	Trees  Trees  `json:"trees"`
+	Words  Words  `json:"words,omitzero"`
 	Inner  Inner  `json:"inner"`
 	Outer  Outer  `json:"outer"`
 	Memory Memory `json:"memory"`
@@ -246,6 +247,8 @@ type State struct {
 	Branch Branch `json:"branch,omitzero"`
 	Wip    Branch `json:"wip,omitzero"`
 	Moved  *Moved `json:"moved,omitempty"`
+	// Converged is the run as it was before the follow-up that is under way.
+	Converged *State `json:"converged,omitempty"`
 }
 
 // Start returns a new run. blueprintHash is empty when the planner must write the blueprint.

@@ -126,11 +126,16 @@ func (e Halted) apply(m *machine) {
 func (e Delivered) apply(m *machine) {
 	if m.Stop.Cause == Converged {
 		m.Branch, m.Wip, m.Trees.Shipped, m.Trees.Refrozen = e.Branch, Branch{}, m.Trees.Passed, false
-		m.Moved = e.Moved
+		m.Moved, m.Converged = e.Moved, nil
 	} else {
 		m.Wip = e.Branch
 	}
 	m.say(NoteDelivery, "%s", strings.Join(append([]string{"delivered " + e.Branch.Name}, e.Notes...), "; "))
+	if m.Stop.Cause == Manual && m.Converged != nil {
+		m.Trees.Restore = m.Trees.Shipped
+		m.do(Restore)
+		return
+	}
 	m.rest()
 }
 

@@ -6,6 +6,7 @@ import (
 	"embed"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -27,9 +28,11 @@ var files embed.FS
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"fenced":  fenced,
 	"join":    func(items []string) string { return strings.Join(items, ", ") },
+	"lines":   func(items []string) string { return strings.Join(items, "\n") },
 	"indent":  func(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") },
 	"line":    func(f finding.Finding) string { return finding.Clip(f.String(), 400) },
 	"count":   plural.Count,
+	"words":   words,
 	"changes": changes,
 }).ParseFS(files, "templates/*.md"))
 
@@ -47,6 +50,19 @@ func changes(list []blueprint.TestChange) (text string) {
 	return text
 }
 
+func words(said loop.Words) (text string) {
+	if said.Summary != "" {
+		text += "Summary: " + said.Summary + "\n"
+	}
+	for _, caveat := range said.Caveats {
+		text += "Caveat: " + caveat + "\n"
+	}
+	if said.Commit != "" {
+		text += "Commit message: " + said.Commit + "\n"
+	}
+	return text
+}
+
 var blankRuns = regexp.MustCompile(`\n{3,}`)
 
 func render(name string, data any) (string, error) {
@@ -57,8 +73,23 @@ func render(name string, data any) (string, error) {
 	return blankRuns.ReplaceAllString(text.String(), "\n\n"), nil
 }
 
+// Project is what holds of the repository for a whole run.
+type Project struct {
+	Languages []string `json:"languages,omitempty"`
+	// Commands are those that must pass.
+	Commands []string `json:"commands,omitempty"`
+	// Subjects are those of its latest commits.
+	Subjects []string `json:"subjects,omitempty"`
+	// Unnamed is set where its tests cannot be named, so that no criterion is mapped to one.
+	Unnamed bool `json:"unnamed,omitempty"`
+}
+
+// Uses reports whether the project has code in a language.
+func (p Project) Uses(language string) bool { return slices.Contains(p.Languages, language) }
+
 // Planner asks for a blueprint.
 type Planner struct {
+	Project   Project
 	Task      string
 	Guidance  []string
 	Baseline  string
@@ -98,7 +129,8 @@ type Goal struct {
 
 // Reviser asks the planner to rule on the coder's request, or if there is none, to weigh a person's notes.
 type Reviser struct {
-	Task string
+	Project Project
+	Task    string
 	Goal
 	loop.Petition
 	Diff string
@@ -116,7 +148,16 @@ func (r Reviser) Render() (string, error) {
 type Coder struct {
 	Goal
 	loop.Brief
+	Project  Project
 	Unmapped []string
+	// Changed names the files that differ from the base.
+	Changed []string
+}
+
+// Maps reports whether the turn is to say which tests prove each criterion.
+func (c Coder) Maps() bool {
+	writesTests := c.Phase == loop.PhaseRed || c.Phase == loop.PhaseGreen && (c.Proof == loop.ProofQuick || c.Proof == loop.ProofTests)
+	return writesTests && !c.Project.Unnamed
 }
 
 // Render returns the prompt.
@@ -149,7 +190,7 @@ func (r Reviewer) Render() (string, error) { return render("reviewer.md", r) }
 // QuickBlueprint is the blueprint of a quick run that was given none: the task is its one criterion.
 func QuickBlueprint(task string) (string, error) {
 	return render("quick.md", struct{ Line, Task string }{
-		finding.Clip(strings.Join(strings.Fields(task), " "), 300),
+		finding.Unmarked(finding.Clip(strings.Join(strings.Fields(task), " "), 300)),
 		strings.ReplaceAll(strings.TrimSpace(task), "\n", "\n~ "),
 	})
 }

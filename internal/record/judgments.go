@@ -6,6 +6,7 @@ import (
 
 	"github.com/dualring/dualring/internal/disk"
 	"github.com/dualring/dualring/internal/finding"
+	"github.com/dualring/dualring/internal/prompt"
 	"github.com/dualring/dualring/internal/tree"
 )
 
@@ -17,6 +18,8 @@ type Judgment struct {
 	HeldOut     bool                 `json:"held_out,omitempty"`
 	Mutated     bool                 `json:"mutated,omitempty"`
 	Gaps        []string             `json:"gaps,omitempty"`
+	// Project is set for the baseline.
+	Project prompt.Project `json:"project,omitzero"`
 }
 
 // BaselineKey stands for the baseline where a judgment's tree is asked for.

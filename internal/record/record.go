@@ -39,6 +39,12 @@ type Record struct {
 	Verification     Verification         `json:"verification"`
 	// TestChanges names the tests and fixtures of the base that the tree changes.
 	TestChanges []string `json:"test_changes,omitempty"`
+	// CoderSays is the coder's own account, which nothing has verified. A plan has one for each task.
+	CoderSays []Account `json:"coder_says,omitempty"`
+	// Subject is that of the commit message that the coder wrote.
+	Subject string `json:"subject,omitempty"`
+	// FollowUp is set when a follow-up has not passed.
+	FollowUp *FollowUp `json:"follow_up,omitempty"`
 	// BaseMoved is set if the base's branch had moved on when the run converged.
 	BaseMoved *loop.Moved `json:"base_moved,omitempty"`
 	Ignored   *Ignored    `json:"ignored,omitempty"`
@@ -48,8 +54,39 @@ type Record struct {
 	ignoredByTasks []Ignored
 }
 
+// Account is what a coder says of its work.
+type Account struct {
+	Task    int      `json:"task,omitempty"`
+	Summary string   `json:"summary,omitempty"`
+	Caveats []string `json:"caveats,omitempty"`
+}
+
+// FollowUp names the branch that passed before a follow-up, and the one with the follow-up's unfinished work.
+type FollowUp struct {
+	Passed     string `json:"passed"`
+	Unfinished string `json:"unfinished"`
+}
+
+// handOver adds the coder's words, and keeps a branch that has passed in sight.
+func (r *Record) handOver(spec Spec, s *loop.State) {
+	if said := s.Words; said.Summary != "" || len(said.Caveats) > 0 {
+		r.CoderSays = []Account{{Summary: said.Summary, Caveats: said.Caveats}}
+	}
+	r.Subject, _, _ = strings.Cut(s.Words.Commit, "\n")
+	if s.Branch.Name == "" || s.Wip.Name == "" || spec.Part != nil {
+		return
+	}
+	r.FollowUp = &FollowUp{Passed: s.Branch.Name, Unfinished: s.Wip.Name}
+	if r.Outcome != Converged && spec.Fleet == nil {
+		r.Next = append(r.Next, Suggestion{"git merge " + s.Branch.Name, "take what passed before the follow-up"})
+	}
+}
+
 // Cautions are what a person must know before they take the branch, besides what was not verified.
 func (r Record) Cautions() (cautions []string) {
+	if f := r.FollowUp; f != nil {
+		cautions = append(cautions, fmt.Sprintf("%s holds the work that passed. A follow-up has not passed, and its work is on %s.", f.Passed, f.Unfinished))
+	}
 	if m := r.BaseMoved; m != nil {
 		outcome := "The merge is clean, but the merged tree has not been tested."
 		if len(m.Conflicts) > 0 {
@@ -158,6 +195,7 @@ func (r *Run) Record() (Record, error) {
 	if rec.Criteria, err = r.criteria(s, judgment, ratings); err == nil && checkpoint.Plan != nil {
 		err = r.addTasks(&rec, &checkpoint)
 	}
+	rec.handOver(r.Spec, s)
 	rec.describe()
 	return rec, err
 }

@@ -93,7 +93,7 @@ func (s Spec) Queue() string {
 // Title is the task's first line.
 func (s Spec) Title() string {
 	first, _, _ := strings.Cut(strings.TrimSpace(s.Task), "\n")
-	return finding.Clip(strings.TrimSpace(strings.TrimLeft(first, "# ")), 200)
+	return finding.Unmarked(finding.Clip(strings.TrimSpace(strings.TrimLeft(first, "# ")), 200))
 }
 
 // Address is how resume names the run: a plan's own runs are steered through the plan.

@@ -79,6 +79,9 @@ func (r *Run) Summary(checkpoint Checkpoint) Summary {
 	}
 	summary.Outcome, summary.Status = OutcomeOf(s), r.status(s)
 	branch := cmp.Or(s.Wip, s.Branch)
+	if summary.Outcome == Converged {
+		branch = s.Branch
+	}
 	summary.Branch, summary.Commit = branch.Name, branch.Commit
 	return summary
 }

@@ -80,6 +80,12 @@ func (r *Run) addTasks(rec *Record, checkpoint *Checkpoint) error {
 		if err != nil {
 			return err
 		}
+		if n := len(line.Records); n > 0 && task.Status == plan.Done {
+			for _, account := range line.Records[n-1].CoderSays {
+				account.Task = task.Number
+				rec.CoderSays = append(rec.CoderSays, account)
+			}
+		}
 		if task.Number > 0 {
 			rec.Tasks = append(rec.Tasks, line)
 		}

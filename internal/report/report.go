@@ -126,7 +126,7 @@ var (
 	markdownText string
 
 	htmlPage = page.Parse(htmlText, template.FuncMap{"count": plural.Count, "tone": tone, "testsOf": testsOf, "first": first, "inert": view.Inert})
-	markdown = text.Must(text.New("").Funcs(text.FuncMap{"count": plural.Count, "text": plain, "testsOf": testsOf, "first": first}).Parse(markdownText))
+	markdown = text.Must(text.New("").Funcs(text.FuncMap{"count": plural.Count, "text": plain, "prose": prose, "testsOf": testsOf, "first": first}).Parse(markdownText))
 )
 
 // HTML writes one file that needs no other.
@@ -142,6 +142,9 @@ var (
 )
 
 // plain keeps text from agents and repositories as text in Markdown.
-func plain(value any) string {
-	return linking.Replace(active.ReplaceAllString(view.OneLine(fmt.Sprint(value), 400), `\$0`))
-}
+func plain(value any) string { return escape(view.OneLine(fmt.Sprint(value), 400)) }
+
+// prose is plain for a paragraph. It starts with a zero-width space, so that its first word is no list's or heading's mark.
+func prose(text string) string { return "\u200b" + escape(view.OneLine(text, 2000)) }
+
+func escape(line string) string { return linking.Replace(active.ReplaceAllString(line, `\$0`)) }

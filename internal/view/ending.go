@@ -36,6 +36,9 @@ func Ending(w io.Writer, rec record.Record) {
 	row("Verified", strings.Join(rec.Verification.Verified, "; "))
 	row("Not verified", strings.Join(rec.Verification.NotVerified, "; "))
 	row("Beware", strings.Join(rec.Cautions(), "\n"))
+	for _, account := range rec.CoderSays {
+		row("Coder warns", strings.Join(account.Caveats, "\n"))
+	}
 	row("Spent", Spent(rec.Summary))
 	label := "Next"
 	for _, next := range rec.Next {
