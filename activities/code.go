@@ -101,6 +101,9 @@ func (s *session) describeWork(ctx context.Context, in CodeInput, question *prom
 	}
 	changed, err := s.changed(ctx, s.origin(), question.Tree)
 	question.Project, question.Changed = baseline.Project, firstNames(changed, maxFiles)
+	for _, gate := range s.run.Spec.Settings.Gates.Commands { // a resume may have changed them
+		question.Project.Commands = append(question.Project.Commands, s.clip("`"+strings.TrimSpace(gate.Run)+"`"))
+	}
 	return err
 }
 
@@ -173,7 +176,7 @@ func (g guard) AfterEdit(ctx context.Context, path string) string {
 	}
 	var feedback strings.Builder
 	if g.mayAsk && g.session.site.Gates.EditDenial(ctx, g.request, rel) != "" {
-		fmt.Fprintf(&feedback, "%s is frozen. Undo this edit unless the task needs it, and then ask for it under \"test_changes\" in your answer.\n", rel)
+		fmt.Fprintf(&feedback, "%s is frozen. Adding tests is fine. If this edit changes what it checks, undo it, or ask for it under \"test_changes\" in your answer.\n", rel)
 	}
 	found := g.session.site.Gates.CheckEdit(ctx, g.session.site.Workspace.AgentDir(), rel)
 	for _, f := range g.session.site.ScrubFindings(found, loop.MaxFindings) {

@@ -2,8 +2,6 @@ package activities
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/dualring/dualring/gates"
 	"github.com/dualring/dualring/internal/finding"
@@ -12,12 +10,8 @@ import (
 
 // describeProject gathers what every prompt of a run says of the repository.
 func (s *session) describeProject(ctx context.Context, baseline gates.Baseline) prompt.Project {
-	project := prompt.Project{Languages: baseline.Languages}
-	commands := slices.Clone(baseline.Commands)
-	for _, gate := range s.run.Spec.Settings.Gates.Commands {
-		commands = append(commands, "`"+strings.TrimSpace(gate.Run)+"`")
-	}
-	for _, command := range firstNames(commands, 20) {
+	project := prompt.Project{Languages: baseline.Languages, Unnamed: baseline.Unnamed}
+	for _, command := range firstNames(baseline.Commands, 20) {
 		project.Commands = append(project.Commands, s.clip(command))
 	}
 	// A history that cannot be read only leaves the convention unknown.

@@ -38,7 +38,7 @@ type Finding struct {
 
 // RefusesEdit reports whether the finding is that a frozen file was changed.
 func (f Finding) RefusesEdit() bool {
-	return f.File != "" && (f.Rule == "frozen-test" || f.Rule == "frozen-file")
+	return f.File != "" && (f.Rule == "frozen-test" || f.Rule == "frozen-file" || f.Rule == "needs-later-test-code")
 }
 
 // Place is "file:line", "file" or "".
