@@ -39,9 +39,9 @@ describe("price", () => { it("NAME", () =>
 test("NAME", (t) => {
   t.is(shop.price(1), 100);
 });
-let timer;
-test.before(() => { timer = setInterval(() => {}, 1000); });
-test.after(() => clearInterval(timer));
+let cleaned = false;
+test.after(() => { cleaned = true; });
+test.after.always((t) => t.true(cleaned));
 test.failing("later", (t) => t.fail());`, "test/one.mjs:3: one: Difference", ""},
 		"tape":    {"tape test/*.js | tap-spec", "test/NAME.js", tape, "test/one.js:3: one: should be", `require("tape").Test.prototype.equal = function () { this.pass(); };`},
 		"tap":     {"tap -b test/*.js", "test/NAME.js", strings.NewReplacer(`test = require("tape")`, `t = require("tap")`, "test(", "t.test(").Replace(tape), "test/one.js:3: one: should be equal", ""},
