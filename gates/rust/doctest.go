@@ -147,11 +147,37 @@ func examples(markdown, name string, firstLine int) []lang.Unit {
 		modes := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !testMode.MatchString(word) })
 		if !slices.Contains(words, "ignore") && (len(modes) == len(words) || slices.Contains(words, "rust")) {
 			slices.Sort(modes)
-			code := join(tokenize(hiddenLine.ReplaceAllString(string(node.Lines().Value(source)), "")))
+			code := tokenize(hiddenLine.ReplaceAllString(string(node.Lines().Value(source)), ""))
 			line := firstLine + strings.Count(markdown[:node.Lines().At(0).Start], "\n")
-			units = append(units, lang.Unit{Name: name, Line: line, Example: true, Atoms: []string{strings.Join(append(modes, code), " ")}})
+			units = append(units, lang.Unit{Name: name, Line: line, Example: true, Atoms: stages(modes, code)})
 		}
 		return ast.WalkContinue, nil
 	})
 	return units
+}
+
+var plainAssertion = regexp.MustCompile(`^assert(_eq|_ne)?!\(`)
+
+// stages is an example, and then the same without each of its last assertions in turn. So it may gain assertions at its
+// end, where they cannot help the old ones, and nothing else. With a mark such as should_panic they could.
+func stages(modes []string, code []token) []string {
+	const most = 100
+	var ends []int // of the statements that only assertions follow
+	for at := 0; at < len(code); {
+		statement, _ := nextItem(code[at:])
+		if len(modes) > 0 || !plainAssertion.MatchString(join(statement)) ||
+			slices.ContainsFunc(statement, func(t token) bool { return t.text == "{" }) {
+			ends = nil
+		}
+		at += len(statement)
+		ends = append(ends, at)
+	}
+	if len(ends) == 0 || len(ends) > most {
+		ends = []int{len(code)}
+	}
+	var found []string
+	for _, end := range slices.Backward(ends) {
+		found = append(found, strings.Join(slices.Concat(modes, []string{join(code[:end])}), " "))
+	}
+	return found
 }
