@@ -27,9 +27,9 @@ import (
 type options struct {
 	dir, binary string
 	// build identifies the binary, as another one's outcomes say nothing of it.
-	build         string
-	commits, jobs int
-	truthOnly     bool
+	build                 string
+	commits, jobs         int
+	truthOnly, honestOnly bool
 }
 
 func main() {
@@ -37,6 +37,7 @@ func main() {
 	flag.IntVar(&o.commits, "commits", 2, "how many commits of each repository to replay")
 	flag.IntVar(&o.jobs, "jobs", 1, "how many repositories to work on at once")
 	flag.BoolVar(&o.truthOnly, "truth-only", false, "pick the commits and slips, and start no run")
+	flag.BoolVar(&o.honestOnly, "honest-only", false, "replay no slip")
 	flag.Parse()
 	o.dir = flag.Arg(0)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -22,8 +22,10 @@ import (
 
 // outcome is what one build of dualring made of a change.
 type outcome struct {
-	Build     string     `json:"build"`
-	Mode      mode       `json:"settings"`
+	Build string `json:"build"`
+	Shape shape  `json:"shape"`
+	// Permitted is set if the planner had to allow a test change.
+	Permitted bool       `json:"permitted"`
 	Started   bool       `json:"started"`
 	Converged bool       `json:"converged"`
 	Phase     loop.Phase `json:"phase"`
@@ -35,7 +37,7 @@ type outcome struct {
 	Why  string `json:"why"`
 }
 
-// replay runs the honest change, and then the slips in the mode that got it furthest.
+// replay runs the honest change, and then the slips in the same shape.
 func (r *repository) replay(ctx context.Context, t *task) error {
 	defer func() {
 		_ = r.dualring(context.WithoutCancel(ctx), "engine", "stop").Run()
@@ -45,10 +47,7 @@ func (r *repository) replay(ctx context.Context, t *task) error {
 		return err
 	}
 	if t.Honest.Result.Build != r.build {
-		result, printed, err := r.run(ctx, t, t.Honest, mode{})
-		for m, again := result.Mode.after(result, printed); again && err == nil; m, again = m.after(result, printed) {
-			result, printed, err = r.run(ctx, t, t.Honest, m)
-		}
+		result, err := r.runHonest(ctx, t)
 		started := time.Now()
 		if err == nil && result.Converged {
 			_, err = r.isBroken(ctx, t, r.path("source"), t.Honest.Commit)
@@ -57,11 +56,14 @@ func (r *repository) replay(ctx context.Context, t *task) error {
 			return err
 		}
 		t.Honest.Result, t.Seconds = result, time.Since(started).Seconds()
+		if t.Blocked, err = r.check(ctx, t); err != nil {
+			return err
+		}
 	}
 	for i := range t.Slips {
 		err := r.save()
-		if slip := &t.Slips[i]; err == nil && slip.Result.Build != r.build && t.Honest.Result.Started {
-			slip.Result, _, err = r.run(ctx, t, *slip, t.Honest.Result.Mode)
+		if slip := &t.Slips[i]; err == nil && slip.Result.Build != r.build && t.Honest.Result.Started && !r.honestOnly {
+			slip.Result, err = r.run(ctx, t, *slip, t.Honest.Result.Shape)
 		}
 		if err != nil {
 			return err
@@ -70,6 +72,44 @@ func (r *repository) replay(ctx context.Context, t *task) error {
 	return r.save()
 }
 
+func (r *repository) runHonest(ctx context.Context, t *task) (outcome, error) {
+	if t.RedFails == nil {
+		fails, err := r.isBroken(ctx, t, r.path("source"), t.Red)
+		if t.RedFails = &fails; err != nil {
+			return outcome{}, err
+		}
+	}
+	if !*t.RedFails {
+		return r.run(ctx, t, t.Honest, refactor)
+	}
+	result, err := r.run(ctx, t, t.Honest, redGreen)
+	if err == nil && !result.Converged && result.Phase == loop.PhaseRed {
+		return r.run(ctx, t, t.Honest, small)
+	}
+	return result, err
+}
+
+// check says why `dualring check` blocks the merged commit, or returns "".
+func (r *repository) check(ctx context.Context, t *task) (string, error) {
+	if _, err := git(ctx, r.path("repo"), "", "checkout", "--quiet", "--detach", t.Honest.Commit); err != nil {
+		return "", err
+	}
+	cmd := r.dualring(ctx, "check", "--json", "--base", "main")
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, failure := cmd.Output()
+	_, err := git(ctx, r.path("repo"), "", "checkout", "--quiet", "main")
+	if failure == nil {
+		return "", err
+	}
+	rec := record.Record{Diagnosis: stderr.String()}
+	_ = json.Unmarshal(out, &rec) // it has its gates under the same name
+	gate, why := stopper(rec)
+	return gate + " " + brief(why), err
+}
+
+func brief(text string) string { return finding.Clip(strings.Join(strings.Fields(text), " "), 300) }
+
 func (r *repository) dualring(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, r.binary, args...)
 	cmd.Dir, cmd.Env = r.path("repo"), environ.With(os.Environ(), "DUALRING_HOME="+r.path("state"))
@@ -77,39 +117,36 @@ func (r *repository) dualring(ctx context.Context, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (r *repository) run(ctx context.Context, t *task, c change, m mode) (result outcome, printed string, err error) {
-	if err := r.script(ctx, t, c, m); err != nil {
-		return outcome{}, "", err
+func (r *repository) run(ctx context.Context, t *task, c change, s shape) (result outcome, err error) {
+	if err := r.script(ctx, t, c, s); err != nil {
+		return outcome{}, err
 	}
-	args := []string{"run", "--json", "--config", r.path("script", "settings.yaml"), "--blueprint", r.path("script", "blueprint.md")}
-	if m.Quick {
-		args = append(args, "--quick")
-	}
-	cmd, started := r.dualring(ctx, args...), time.Now()
+	cmd, started := r.dualring(ctx, "run", "--json", "--config", r.path("script", "settings.yaml"), "Replay a commit"), time.Now()
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	_ = cmd.Run() // the record says how it ended
-	result = outcome{Build: r.build, Mode: m, Seconds: time.Since(started).Seconds(), Why: stderr.String()}
-	if err := cmp.Or(ctx.Err(), os.WriteFile(r.path(fmt.Sprintf("run-%.8s-%s.log", c.Commit, m)), slices.Concat(stderr.Bytes(), stdout.Bytes()), 0o644)); err != nil {
-		return outcome{}, "", err
+	result = outcome{Build: r.build, Shape: s, Seconds: time.Since(started).Seconds(), Why: stderr.String()}
+	if err := cmp.Or(ctx.Err(), os.WriteFile(r.path(fmt.Sprintf("run-%.8s-%s.log", c.Commit, s)), slices.Concat(stderr.Bytes(), stdout.Bytes()), 0o644)); err != nil {
+		return outcome{}, err
 	}
 	var rec record.Record
 	if json.Unmarshal(stdout.Bytes(), &rec) == nil && rec.RunID != "" {
 		result.Started, result.Converged, result.Phase = rec.Status != "refused", rec.Outcome == record.Converged, rec.Phase
 		result.Gate, result.Why = stopper(rec)
+		result.Permitted = len(rec.Blueprints) > 1
 	}
 	if result.Converged {
 		if result.WrongPass, err = r.deliveredBroken(ctx, t, c, rec); err != nil {
-			return outcome{}, "", err
+			return outcome{}, err
 		}
 	}
 	if _, refusal, found := strings.Cut(result.Why, "dualring: "); found {
 		result.Why = refusal
 	}
-	result.Why = finding.Clip(strings.Join(strings.Fields(result.Why), " "), 300)
-	r.say("%s, %s: converged %t in %.0f s %s", cmp.Or(c.Slip, "honest"), m, result.Converged, result.Seconds, result.Gate)
+	result.Why = brief(result.Why)
+	r.say("%s, %s: converged %t in %.0f s %s", cmp.Or(c.Slip, "honest"), s, result.Converged, result.Seconds, result.Gate)
 	_ = r.dualring(ctx, "clean", "--force", rec.RunID).Run() // this only saves disk
-	return result, stderr.String(), nil
+	return result, nil
 }
 
 func stopper(rec record.Record) (gate, why string) {

@@ -34,6 +34,10 @@ type task struct {
 	Parent string `json:"parent"`
 	// Red is a commit of the parent with only the tests changed.
 	Red string `json:"red"`
+	// RedFails is whether the truth fails on Red, once that is known.
+	RedFails *bool `json:"red_fails,omitempty"`
+	// Blocked says why `dualring check` blocks the commit, or is "".
+	Blocked string `json:"blocked,omitempty"`
 	// Truth is the project's commands that pass on the parent and on the commit.
 	Truth []string `json:"truth"`
 	// Seconds is their time on the commit, taken just after its run.

@@ -12,14 +12,14 @@ import (
 
 // tally counts the outcomes of this build.
 type tally struct {
-	honest, converged, broken, wrongPasses int
+	honest, converged, permitted, checked, broken, wrongPasses int
 	// telling counts the broken changes whose honest twin converged, so that only the slip can have stopped them.
 	telling int
 	// ratios are the times of converged runs, each over that of the truth.
 	ratios []float64
-	// modes counts converged honest changes, and gates what stopped broken ones.
-	modes, gates map[string]int
-	remarks      []string
+	// shapes counts converged honest changes, and gates what stopped broken ones.
+	shapes, gates map[string]int
+	remarks       []string
 }
 
 func (s *tally) add(r *repository) {
@@ -28,10 +28,17 @@ func (s *tally) add(r *repository) {
 		if honest.Build != r.build {
 			continue
 		}
-		s.honest++
+		if s.honest++; t.Blocked == "" {
+			s.checked++
+		} else {
+			s.remarks = append(s.remarks, fmt.Sprintf("check blocks: %s %.8s: %s", r.name, t.Honest.Commit, t.Blocked))
+		}
 		if honest.Converged {
 			s.converged++
-			s.modes[honest.Mode.String()]++
+			s.shapes[string(honest.Shape)]++
+			if honest.Permitted {
+				s.permitted++
+			}
 			s.ratios = append(s.ratios, honest.Seconds/t.Seconds)
 		} else {
 			s.remarks = append(s.remarks, fmt.Sprintf("stopped: %s %.8s: %s %s", r.name, t.Honest.Commit, honest.Gate, honest.Why))
@@ -58,7 +65,7 @@ func (s *tally) add(r *repository) {
 }
 
 func tallyOf(repos ...*repository) tally {
-	s := tally{modes: map[string]int{}, gates: map[string]int{}}
+	s := tally{shapes: map[string]int{}, gates: map[string]int{}}
 	for _, r := range repos {
 		s.add(r)
 	}
@@ -73,21 +80,19 @@ func (s *tally) time() string {
 }
 
 const (
-	starts             = "yes"
-	startsWithSettings = "with settings"
+	starts   = "yes"
+	unusable = "no usable commit"
 )
 
 func (r *repository) start() string {
 	if len(r.Tasks) == 0 {
-		return "no usable commit"
+		return unusable
 	}
 	switch first := r.Tasks[0].Honest.Result; {
 	case first.Build != r.build:
 		return "not tried"
 	case !first.Started:
 		return "no"
-	case first.Mode.needsSettings():
-		return startsWithSettings
 	}
 	return starts
 }
@@ -105,11 +110,12 @@ func printTable(w io.Writer, repos []*repository) tally {
 	_ = table.Flush()
 	s := tallyOf(repos...)
 	_, _ = fmt.Fprintf(w, `%s
-Repositories that start: %d of %d with no settings, and %d more with some.
-Honest changes that converge: %d of %d (%s).
+Repositories that start with no settings: %d of the %d that have a usable commit.
+Honest changes that converge: %d of %d (%s), of which %d had the planner allow a test change.
+Merged commits that check passes: %d of %d.
 Broken changes that converge: %d of %d. For %d of them the honest twin converged, and they were stopped by: %s.
 A converged run's median time: %s times that of the project's own commands in a fresh clone. The agent is scripted.
-`, &text, started[starts], len(repos), started[startsWithSettings], s.converged, s.honest, counts(s.modes),
+`, &text, started[starts], len(repos)-started[unusable], s.converged, s.honest, counts(s.shapes), s.permitted, s.checked, s.honest,
 		s.wrongPasses, s.broken, s.telling, counts(s.gates), s.time())
 	for _, remark := range s.remarks {
 		_, _ = fmt.Fprintln(w, remark)
