@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -38,7 +39,7 @@ func cannotRun(results []finding.GateResult) string {
 
 // brokenEnvironment says why a measurement of the base is no baseline.
 func brokenEnvironment(m *measurement) string {
-	if reason := cannotRun(m.Results); reason != "" {
+	if reason := cmp.Or(cannotRun(m.Results), m.unrunnable()); reason != "" {
 		return reason
 	}
 	for _, result := range m.Results {

@@ -122,6 +122,9 @@ func (v *inventory) judgeBatch(b *batch) {
 
 // restsOn reports whether a stand-in is all that could test some of the change, so that it must pass whatever it did on the base.
 func (v *inventory) restsOn(in *standIn) bool {
+	if slices.ContainsFunc(v.base.Tests, func(t lang.Test) bool { return t.Gate == gateStandIn && t.Suite == in.Dir && t.Status == lang.Passed }) {
+		return false
+	}
 	return v.unnamed || slices.ContainsFunc(v.site.diff.Paths(), func(file string) bool {
 		role, _ := v.runner.roles.Of(file)
 		return role == lang.Product && lang.Within(in.Dir, file) && v.site.onlyStandInRuns(file)

@@ -22,7 +22,7 @@ func (s *site) namesTests(p project) bool {
 	return !picky || namer.NamesTests(s.job(p.testGate(), p.dir))
 }
 
-// findStandIns takes a test command for each project whose tests cannot be named, or, if nothing else tests the tree, the first.
+// findStandIns takes a test command for each project whose tests cannot be named, or, if nothing else tests the tree, all.
 func (s *site) findStandIns(ctx context.Context) {
 	s.standIns = nil
 	unnamed := slices.DeleteFunc(slices.Clone(s.projects), s.namesTests)
@@ -32,23 +32,19 @@ func (s *site) findStandIns(ctx context.Context) {
 		return
 	}
 	all := s.steps(ctx)
-	take := func(fits func(step) bool) {
-		i := slices.IndexFunc(all, func(st step) bool { return runsTests([]step{st}) && fits(st) })
-		if i < 0 || s.standsIn(all[i]) {
-			return
-		}
-		s.standIns = append(s.standIns, standIn{all[i], slices.DeleteFunc(slices.Clone(all), func(st step) bool {
-			return !st.isOwn() || st.Purpose != lang.Build || st.Inside != "" || st.Withheld != "" || st.Dir != all[i].Dir
-		})})
-	}
+	var wanted []string
 	for _, p := range unnamed {
 		// Of a command and the one that runs it among other things, the former says more about the tests.
 		if names := testers(all, p); len(names) > 0 {
-			take(func(st step) bool { return st.name() == names[len(names)-1] })
+			wanted = append(wanted, names[len(names)-1])
 		}
 	}
-	if untested && len(s.standIns) == 0 {
-		take(func(st step) bool { return st.Inside == "" })
+	for _, st := range all {
+		if runsTests([]step{st}) && (slices.Contains(wanted, st.name()) || untested && wanted == nil && st.Inside == "") {
+			s.standIns = append(s.standIns, standIn{st, slices.DeleteFunc(slices.Clone(all), func(build step) bool {
+				return !build.isOwn() || build.Purpose != lang.Build || build.Inside != "" || build.Withheld != "" || build.Dir != st.Dir
+			})})
+		}
 	}
 }
 
@@ -72,10 +68,6 @@ func (s *site) runStandIn(ctx context.Context, b *batch) error {
 	if out.ExitCode != 0 || out.TimedOut {
 		f := commandFailure(s.job(gateStandIn, b.standIn.Dir), "it", out)
 		test.Status, test.Failure = lang.Failed, &lang.Failure{File: f.File, Line: f.Line, Text: f.Detail, Rule: f.Rule}
-		if f.Rule == ruleNoProgram && s.base == nil {
-			b.notRun = b.standIn.name() + " needs a program that is not installed: " + f.Detail
-			return nil
-		}
 	}
 	b.Tests, b.Took = []lang.Test{test}, map[string]time.Duration{test.Suite: b.took}
 	return nil
@@ -96,4 +88,12 @@ func (s *site) onlyStandInRuns(file string) bool {
 		return false
 	}
 	return slices.ContainsFunc(s.standIns, func(in standIn) bool { return lang.Within(in.Dir, file) })
+}
+
+// unrunnable says why none of the base's tests can run, if all are stand-ins that lack a program.
+func (m *measurement) unrunnable() string {
+	if len(m.Tests) == 0 || slices.ContainsFunc(m.Tests, func(t lang.Test) bool { return t.Failure == nil || t.Failure.Rule != ruleNoProgram }) {
+		return ""
+	}
+	return m.Tests[0].Name + " needs a program that is not installed: " + m.Tests[0].Failure.Text + "\nInstall it, or name another test command under gates.clean_room"
 }

@@ -34,8 +34,13 @@ func (c *comparison) judgeEdits(frozen, current []*placed) {
 			}
 		}
 	}
+	// Among product code, a new helper could take the place of the function that a frozen test calls.
+	c.refitsProduct = c.refitsProduct || slices.ContainsFunc(free, func(p *placed) bool {
+		return c.isInline(p.file) && slices.ContainsFunc(frozen, func(old *placed) bool { return old.file == p.file && slices.Contains(old.words(), p.bareName()) })
+	})
 	for _, old := range edited {
-		now, lost := successors[old], ""
+		var lost string
+		now := successors[old]
 		if now == nil {
 			now, lost = &placed{Unit: lang.Unit{Line: old.Line}, file: old.file}, loss(contentOf(without(old.Atoms, nil), old.Name), anywhere)
 		} else {
@@ -93,9 +98,7 @@ func successor(old *placed, free []*placed, renamed bool) (best *placed) {
 func withHelpers(atoms []string, units []*placed) []string {
 	byName := map[string][]*placed{}
 	for _, p := range units {
-		if words := word.FindAllString(p.Name, -1); len(words) > 0 {
-			byName[words[len(words)-1]] = append(byName[words[len(words)-1]], p)
-		}
+		byName[p.bareName()] = append(byName[p.bareName()], p)
 	}
 	// Each call of a helper makes its assertions anew.
 	for _, atom := range slices.Clone(atoms) {
@@ -113,4 +116,10 @@ func (p *placed) words() []string {
 		p.split = word.FindAllString(strings.Join(p.Atoms, " "), -1)
 	}
 	return p.split
+}
+
+// bareName is how code beside the unit refers to it.
+func (p *placed) bareName() string {
+	words := append([]string{""}, word.FindAllString(p.Name, -1)...)
+	return words[len(words)-1]
 }
