@@ -179,3 +179,19 @@ func TestFullDisk(t *testing.T) {
 	}
 	require.Equal(t, record.Converged, resumed.ends(0).Outcome)
 }
+
+func TestNohupOutlastsTheTerminal(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `
+-- play/green.1 --
+touch "$calls/working"
+until [ -e "$WORK/hung-up" ]; do sleep 0.05; done
+echo right > answer.txt
+`)
+	w.sh("sh sample.sh text")
+	run := w.startProgram("nohup", binary, "run", "--blueprint", w.path("text.blueprint.md"), "--id", "r", "--json")
+	w.await("calls/r/working")
+	require.NoError(t, run.Process.Signal(syscall.SIGHUP))
+	w.sh("sleep 0.2; touch hung-up")
+	require.Equal(t, record.Converged, run.ends(0).Outcome)
+}
