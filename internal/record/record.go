@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -52,6 +53,8 @@ type Record struct {
 	Tasks []PlanTask `json:"tasks,omitempty"`
 
 	ignoredByTasks []Ignored
+	// wholeBranch is that of a plan's review of the whole, which does its follow-ups.
+	wholeBranch string
 }
 
 // Account is what a coder says of its work.
@@ -76,7 +79,7 @@ func (r *Record) handOver(spec Spec, s *loop.State) {
 	if s.Branch.Name == "" || s.Wip.Name == "" || spec.Part != nil {
 		return
 	}
-	r.FollowUp = &FollowUp{Passed: s.Branch.Name, Unfinished: s.Wip.Name}
+	r.FollowUp = &FollowUp{Passed: s.Branch.Name, Unfinished: cmp.Or(r.wholeBranch, s.Wip.Name)}
 	if r.Outcome != Converged && spec.Fleet == nil {
 		r.Next = append(r.Next, Suggestion{"git merge " + s.Branch.Name, "take what passed before the follow-up"})
 	}

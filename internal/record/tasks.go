@@ -118,7 +118,7 @@ func (r *Record) absorb(part *Record, whole bool) {
 	if whole {
 		r.BlueprintVersion = part.BlueprintVersion
 		r.Blueprints = part.Blueprints
-		r.Kind = part.Kind
+		r.Kind, r.wholeBranch = part.Kind, part.Branch
 		r.Proof = part.Proof
 		r.Criteria = part.Criteria
 		r.OuterVerdicts, r.Gates, r.Verification = part.OuterVerdicts, part.Gates, part.Verification
