@@ -32,7 +32,7 @@ func (r *Runner) EditDenial(ctx context.Context, req Request, file string) strin
 	if err != nil || !frozen.Has(file) && !freeze.Scripts[file] {
 		return ""
 	}
-	const wayOut = " If it is wrong, answer that you are blocked, and say why."
+	const wayOut = ` If the task needs it to change, ask for that under "test_changes" in your answer.`
 	if role != lang.TestCode || freeze.Scripts[file] {
 		return file + " decides how the work is judged, and is frozen." + wayOut
 	}
