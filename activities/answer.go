@@ -1,7 +1,6 @@
 package activities
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"path"
@@ -62,7 +61,7 @@ func (s *session) readWords(answer coderAnswer) loop.Words {
 		return finding.Unmarked(finding.Clip(said(s.site.Redactor.String(text)), limit))
 	}
 	words := loop.Words{
-		Summary: short(answer.Summary, 2000), Note: short(cmp.Or(answer.Note, answer.Summary), 1500),
+		Summary: short(answer.Summary, 2000), Note: short(answer.Note, 1500),
 		Commit: workspace.CleanMessage(said(s.site.Redactor.String(answer.Commit))),
 	}
 	if len(answer.Caveats) > 0 {

@@ -72,6 +72,9 @@ func (a *Activities) createTask(in OpenTaskInput) (*record.Run, error) {
 	switch task.Part {
 	case loop.PartWhole:
 		spec.Part.Origin, inline = in.Base.Tree, document.Inline
+		if split && len(document.Tasks) == 1 {
+			inline = cmp.Or(inline, document.Tasks[0].Inline)
+		}
 		if len(in.Skipped) > 0 {
 			inline = ""
 			spec.Task += fmt.Sprintf("\n\nA person has dropped the plan's tasks %v: ask for nothing that only they would have done.", in.Skipped)

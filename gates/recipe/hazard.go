@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dualring/dualring/internal/finding"
 )
 
 const ships = ", which may release or deploy"
@@ -32,7 +34,7 @@ func hazard(words []string) string {
 	program := path.Base(words[0])
 	plain := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return word[0] == '-' })
 	text := strings.Join(append([]string{program}, plain...), " ")
-	quoted := "it runs `" + strings.Join(words[:min(len(words), 3)], " ") + "`"
+	quoted := "it runs `" + finding.Clip(strings.Join(words, " "), 100) + "`"
 	switch {
 	case namesFiles.MatchString(program) || checks.MatchString(text) || slices.ContainsFunc(words, rehearsed.MatchString):
 	case shipping.MatchString(program) || len(plain) > 0 && shipping.MatchString(path.Base(plain[0])) || shipper.MatchString(text) || slices.Contains(words, "--push"):

@@ -30,6 +30,7 @@ func atoms(code []token, depth int) (found []string) {
 				found = append(found, strings.Repeat(" ", depth+1)+strconv.Quote(strings.TrimSuffix(line, "\n")))
 			}
 		case t.text == "," && i+1 < len(code) && nesting(code[i+1]) < 0: // as rustfmt adds and removes
+		case t.text == "'": // a lifetime's, which would be read as the start of a literal
 		default:
 			open, atom = open+nesting(t), append(atom, t)
 		}

@@ -78,6 +78,8 @@ type Project struct {
 	Languages []string `json:"languages,omitempty"`
 	// Commands are those that must pass.
 	Commands []string `json:"commands,omitempty"`
+	// Gaps says which of them verify nothing, and why.
+	Gaps []string `json:"gaps,omitempty"`
 	// Subjects are those of its latest commits.
 	Subjects []string `json:"subjects,omitempty"`
 	// Unnamed is set where its tests cannot be named, so that no criterion is mapped to one.
