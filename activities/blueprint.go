@@ -43,7 +43,7 @@ func (a *Activities) Plan(ctx context.Context, in PlanInput) (loop.Planned, erro
 		}
 		text, err := prompt.Planner{
 			Task: s.run.Spec.Task, Guidance: in.Guidance, Complaint: in.Complaint, Part: s.run.Spec.Role(),
-			Project: baseline.Project, Baseline: describeBaseline(baseline.Gates),
+			Project: baseline.Project, Baseline: describeBase(baseline),
 		}.Render()
 		if err != nil {
 			return loop.Planned{}, err

@@ -47,10 +47,19 @@ func describeCleanRoom(baseline gates.Baseline) (text string) {
 	if len(baseline.Commands) > 0 {
 		text = " The clean room runs " + strings.Join(baseline.Commands, ", ") + "."
 	}
-	if len(baseline.Gaps) > 0 {
-		text += " Of the project's own commands: " + strings.Join(baseline.Gaps, "; ") + "."
+	return text + describeGaps(baseline.Gaps)
+}
+
+func describeGaps(gaps []string) string {
+	if len(gaps) == 0 {
+		return ""
 	}
-	return text
+	return " Of the project's own commands: " + strings.Join(gaps, "; ") + "."
+}
+
+// describeBase is what the planner and the coder are told of the base.
+func describeBase(baseline record.Judgment) string {
+	return describeBaseline(baseline.Gates) + describeGaps(baseline.Gaps)
 }
 
 func describeBaseline(results []finding.GateResult) string {

@@ -14,9 +14,6 @@ func (s *session) describeProject(ctx context.Context, baseline gates.Baseline) 
 	for _, command := range firstNames(baseline.Commands, 20) {
 		project.Commands = append(project.Commands, s.clip(command))
 	}
-	for _, gap := range firstNames(baseline.Gaps, 20) {
-		project.Gaps = append(project.Gaps, s.clip(gap))
-	}
 	// A history that cannot be read only leaves the convention unknown.
 	subjects, _ := s.site.Workspace.Subjects(ctx)
 	for _, subject := range subjects {

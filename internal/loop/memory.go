@@ -153,7 +153,8 @@ type Question struct {
 	Last  Reading `json:"last,omitzero"`
 	Words Words   `json:"words,omitzero"`
 	// Claimed says that no test had to fail first, on the coder's word.
-	Claimed bool `json:"claimed,omitempty"`
+	Claimed  bool `json:"claimed,omitempty"`
+	FollowUp bool `json:"follow_up,omitempty"`
 }
 
 // Question folds the run so far for the reviewer in a seat.
@@ -161,7 +162,7 @@ func (s *State) Question(seat int) Question {
 	q := Question{
 		Purpose: s.Outer.Purpose, Guidance: s.Memory.Guidance, InnerTurns: s.Outer.InnerTurns, Complaint: s.Retry.Complaint,
 		Refactoring: s.Phase == PhaseRefactor, CanReopenRed: s.canReopenRed(), Disputed: s.Outer.Dispute.Blockers, Claimed: s.Proof == ProofClaimed,
-		Words: Words{Summary: s.Words.Summary, Caveats: s.Words.Caveats, Commit: s.Words.Commit},
+		Words: Words{Summary: s.Words.Summary, Caveats: s.Words.Caveats, Commit: s.Words.Commit}, FollowUp: s.Trees.Shipped != "",
 	}
 	switch q.Purpose {
 	case PurposeReview:

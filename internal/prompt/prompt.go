@@ -78,8 +78,6 @@ type Project struct {
 	Languages []string `json:"languages,omitempty"`
 	// Commands are those that must pass.
 	Commands []string `json:"commands,omitempty"`
-	// Gaps says which of them verify nothing, and why.
-	Gaps []string `json:"gaps,omitempty"`
 	// Subjects are those of its latest commits.
 	Subjects []string `json:"subjects,omitempty"`
 	// Unnamed is set where its tests cannot be named, so that no criterion is mapped to one.
@@ -151,6 +149,7 @@ type Coder struct {
 	Goal
 	loop.Brief
 	Project  Project
+	Baseline string
 	Unmapped []string
 	// Changed names the files that differ from the base.
 	Changed []string
@@ -169,6 +168,8 @@ func (c Coder) Render() (string, error) { return render("coder.md", c) }
 type Reviewer struct {
 	Goal
 	loop.Question
+	// Combined is set for the review of a whole plan.
+	Combined bool
 	Rated    []string
 	Warnings []finding.Finding
 	// MoreWarnings is how many were left out of Warnings.
