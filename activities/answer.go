@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 	"path"
@@ -9,7 +10,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/dualring/dualring/gates/integrity"
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
@@ -42,7 +42,7 @@ type coderAnswer struct {
 }
 
 // readTurn takes what it can from a coder's answer. None is needed, so none is invalid.
-func (s *session) readTurn(text string, parsed *blueprint.Blueprint, coded *loop.Coded) {
+func (s *session) readTurn(ctx context.Context, text string, parsed *blueprint.Blueprint, coded *loop.Coded) {
 	object, _ := agent.LastJSON(text)
 	var answer coderAnswer
 	_ = json.Unmarshal(object, &answer)
@@ -50,7 +50,7 @@ func (s *session) readTurn(text string, parsed *blueprint.Blueprint, coded *loop
 	coded.Refactor, coded.Words = answer.Refactor, s.readWords(answer)
 	for _, asked := range answer.TestChanges {
 		pattern, ok := s.testPattern(said(asked.Path))
-		if ok && len(coded.Request) < maxRequests && !integrity.Leave(slices.Concat(parsed.TestChanges, coded.Request)).File(pattern) {
+		if ok && len(coded.Request) < maxRequests && !s.site.Gates.Leave(ctx, slices.Concat(parsed.TestChanges, coded.Request)).File(pattern) {
 			coded.Request = append(coded.Request, blueprint.TestChange{Pattern: pattern, Reason: finding.Clip(oneLine(s.clip(asked.Reason)), 300)})
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dualring/dualring/gates/integrity"
 	"github.com/dualring/dualring/gates/lang"
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/blueprint"
@@ -157,7 +156,7 @@ func (s *session) compareVersions(ctx context.Context, in FreezeInput, parsed *b
 		return err
 	}
 	frozen.OnlyAllowsMore = parsed.OnlyAllowsMore(earlier)
-	added := integrity.Leave(slices.DeleteFunc(slices.Clone(parsed.TestChanges), func(c blueprint.TestChange) bool {
+	added := s.site.Gates.Leave(ctx, slices.DeleteFunc(slices.Clone(parsed.TestChanges), func(c blueprint.TestChange) bool {
 		return slices.Contains(earlier.TestChanges, c)
 	}))
 	ws := s.site.Workspace

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/dualring/dualring/gates"
-	"github.com/dualring/dualring/gates/integrity"
 	"github.com/dualring/dualring/internal/agent"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/disk"
@@ -57,7 +56,8 @@ func (s *session) code(ctx context.Context, in CodeInput) (loop.Coded, error) {
 	if err := s.offerFrozen(ctx, in.Standard.Frozen, in.Brief.Attempts); err != nil {
 		return loop.Coded{}, err
 	}
-	in.Brief.Refusals = slices.DeleteFunc(in.Brief.Refusals, func(c blueprint.TestChange) bool { return integrity.Leave(parsed.TestChanges).File(c.Pattern) })
+	leave := s.site.Gates.Leave(ctx, parsed.TestChanges)
+	in.Brief.Refusals = slices.DeleteFunc(in.Brief.Refusals, func(c blueprint.TestChange) bool { return leave.File(c.Pattern) })
 	question := prompt.Coder{Goal: goal, Brief: in.Brief, Unmapped: parsed.Unmapped()}
 	if err := s.describeWork(ctx, in, &question); err != nil {
 		return loop.Coded{}, err
@@ -82,7 +82,7 @@ func (s *session) code(ctx context.Context, in CodeInput) (loop.Coded, error) {
 	})
 	coded := loop.Coded{Spent: spent, Failure: result.Failure, HooksLive: result.HooksLive, FoldedBytes: len(text) - len(goal.Blueprint)}
 	if coded.Failure == nil {
-		s.readTurn(result.Answer, parsed, &coded)
+		s.readTurn(ctx, result.Answer, parsed, &coded)
 	}
 	return coded, err
 }

@@ -113,7 +113,7 @@ func (s *session) question(ctx context.Context, in ReviewInput) (prompt.Reviewer
 	question := prompt.Reviewer{
 		Goal: goal, Question: in.Question, Rated: parsed.Rated(), Combined: s.run.Spec.Role() == loop.PartWhole,
 		Diff: parts[in.Part], Part: in.Part + 1, Parts: len(parts), TestChanges: judgment.TestChanges,
-		Unverified: slices.Concat(judgment.Gaps, baseline.Gaps), Dropped: dropped,
+		Unverified: slices.Compact(slices.Sorted(slices.Values(slices.Concat(judgment.Gaps, baseline.Gaps)))), Dropped: dropped,
 		Formatted: firstNames(change.formatted, maxFiles), Whole: firstNames(change.whole, maxFiles),
 	}
 	for _, gate := range judgment.Gates {

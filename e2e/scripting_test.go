@@ -60,7 +60,7 @@ func TestPython(t *testing.T) {
 	assert.Equal(t, "1\t1\tsrc/calc/core.py", w.sh("git -C repo diff --numstat HEAD dualring/r"))
 
 	assert.Regexp(t, `\[layer-violation\] src/calc/core.py:1.*calc.core -> calc.ui`, w.blocks(`sed -i.bak '1s/^/import calc.ui\n/' src/calc/core.py; rm src/calc/*.bak`))
-	assert.Contains(t, w.blocks(`sed -i.bak s/test_zero/zero/ tests/test_core.py; rm tests/*.bak`), "test_zero is frozen, and was deleted")
+	assert.Contains(t, w.blocks(`sed -i.bak s/test_zero/zero/ tests/test_core.py; rm tests/*.bak`), "test_zero: this test passed on the base, and no longer runs")
 	assert.Contains(t, w.blocks(`echo 'pytestmark = __import__("pytest").mark.skip' >>tests/test_core.py`), "[test-skipped] tests/test_core.py:8")
 }
 
@@ -92,7 +92,7 @@ func TestGoWithTypeScript(t *testing.T) {
 
 	const core, test = "web/packages/calc/src/core.ts", "web/packages/till/zero.test.ts"
 	assert.Contains(t, w.blocks(`echo 'export { label } from "./ui";' >>`+core), "[layer-violation] "+core+":2")
-	assert.Contains(t, w.blocks(`echo >`+test), "zero is frozen, and was deleted")
+	assert.Contains(t, w.blocks(`echo >`+test), "zero: this test passed on the base, and no longer runs")
 	assert.Contains(t, w.blocks(`echo 'test.only("other", () => {});' >>`+test), "[test-skipped] "+test+":4")
 	assert.Contains(t, w.refusesWith("go node"), "pnpm is not installed")
 }

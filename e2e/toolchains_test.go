@@ -62,7 +62,7 @@ func TestToolchains(t *testing.T) {
 				require.Regexp(t, want, check.stdout.String(), edit)
 			}
 
-			w.sh(`mkdir bare; for tool in git sh; do ln -s "$(command -v $tool)" bare; done`)
+			w.sh(`git -C repo reset -q --hard; mkdir bare; for tool in git sh; do ln -s "$(command -v $tool)" bare; done`)
 			w.env = append(w.env, "PATH="+w.path("bare"))
 			check, doctor := w.start("check"), w.start("doctor")
 			check.ends(2)

@@ -118,10 +118,15 @@ func (m *measurement) problem(test lang.Test) (lang.Problem, bool) {
 func (r *Runner) Baseline(ctx context.Context) (Baseline, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	return r.baselineAndPreflight(ctx)
+}
+
+func (r *Runner) baselineAndPreflight(ctx context.Context) (Baseline, error) {
 	base, err := r.site(ctx, r.opts.Base, nil)
 	if err != nil {
 		return Baseline{}, err
 	}
+	leftOut := r.aside.names()
 	visiting, stop := context.WithCancel(ctx)
 	wait := r.beside(func() error { return r.preflight(visiting, base) })
 	r.alone = func() { _ = wait() }
@@ -130,7 +135,13 @@ func (r *Runner) Baseline(ctx context.Context) (Baseline, error) {
 	if err != nil {
 		return Baseline{}, err
 	}
-	baseline := Baseline{Results: m.Results, Broken: cmp.Or(m.broken, r.hopeless(m)), Languages: m.languages, Unnamed: base.isUnnamed(), measured: m}
+	if m.broken == "" && !slices.Equal(leftOut, r.aside.names()) { // the preflight still has those projects
+		stop()
+		r.alone()
+		r.room = roomMemory{}
+		return r.baselineAndPreflight(ctx)
+	}
+	baseline := Baseline{Gaps: r.aside.gaps(), Results: m.Results, Broken: cmp.Or(m.broken, r.hopeless(m)), Languages: m.languages, Unnamed: base.isUnnamed(), measured: m}
 	if baseline.Broken != "" {
 		return baseline, nil
 	}
@@ -186,11 +197,22 @@ func (r *Runner) baseline(ctx context.Context) (*measurement, error) {
 		m.languages = append(m.languages, p.language.Name())
 	}
 	m.languages = slices.Compact(m.languages)
+	if m.broken = s.lacksProgram(); m.broken != "" {
+		return m, nil
+	}
 	err = r.loadOrMeasure(ctx, s, m)
+	cure := ""
 	if reason, ok := unavailable(err); ok {
 		if m.broken, err = s.clean(reason), nil; finding.HintedGate(reason) == "" {
-			m.broken += "\nFix this on the base, or change the settings in dualring.yaml"
+			cure = "\nFix this on the base, or change the settings in dualring.yaml"
 		}
+	}
+	if m.broken != "" {
+		if s.setCulpritAside(m.broken) {
+			return r.baseline(ctx)
+		}
+		r.aside.set(nil)
+		m.broken += cure
 	}
 	m.roster = newRoster(m.Tests)
 	if err == nil && m.broken == "" {
@@ -248,7 +270,7 @@ func (r *Runner) loadOrMeasure(ctx context.Context, s *site, m *measurement) err
 func (r *Runner) identity(base tree.ID) string {
 	settings := r.opts.Settings
 	settings.TDD, settings.Mutation = false, false
-	return digest(formatVersion, base, r.opts.Subdir, settings)
+	return digest(formatVersion, base, r.opts.Subdir, settings, r.aside.names())
 }
 
 // stillFails reports whether the tests that failed in another run's measurement fail now too. That run may have met an
@@ -279,7 +301,7 @@ func (s *site) versions(ctx context.Context) ([]string, error) {
 	for _, p := range s.projects {
 		version, err := p.language.Version(ctx, s.job(p.language.Name(), p.dir))
 		if err != nil {
-			return nil, err
+			return nil, s.blame(p, err)
 		}
 		versions = append(versions, version)
 	}
@@ -370,6 +392,9 @@ func (s *site) record(m *measurement, t trial, book *ledger) {
 	m.Tests, m.Took = t.tests(), s.suiteTimes(t)
 	tests := newRoster(m.Tests)
 	for _, b := range t {
+		if b.notRun != "" && b.project.language != nil {
+			s.culprit = &b.project
+		}
 		n := b.note()
 		n.findings = append(n.findings, tests.failures(b.Tests)...)
 		for _, problem := range b.Problems {

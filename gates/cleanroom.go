@@ -49,7 +49,7 @@ func (r *Runner) Confirm(ctx context.Context, req Request, spare func() bool) (R
 		return Report{}, err
 	}
 	report.Tier, report.Broken, report.Gaps = c.book.tier(), c.report.Broken, append(report.Gaps, c.book.cleanGaps(c.site.clean)...)
-	report.Results = append(report.Results, c.book.results(c.site.clean)...)
+	report.Results, report.NeedLeave = append(report.Results, c.book.results(c.site.clean)...), c.report.NeedLeave
 	if report.Tier == finding.TierGreen {
 		return report, store(kept, report)
 	}
@@ -89,6 +89,11 @@ func (c *confirmation) confirm(ctx context.Context, spare func() bool) error {
 	if err := c.judgeVisit(ctx, first); err != nil {
 		return err
 	}
+	if !c.book.blocked() {
+		if err := c.recheck(ctx, first); err != nil {
+			return err
+		}
+	}
 	c.book.add(note{gate: gateCleanRoom, tier: finding.TierDeep, required: true, took: time.Since(started)})
 	if first.passed(setUpStep) && len(finding.Blockers(c.book.entries[gateCleanRoom].Findings)) == 0 {
 		if err := store(r.visitFile(c.req.Tree), first); err != nil { // it may be the next run's base
@@ -106,7 +111,7 @@ func (c *confirmation) listSteps(ctx context.Context) (err error) {
 	c.before, c.steps = baseSteps(ctx, c.baseSite), c.site.steps(ctx)
 	for _, st := range c.before {
 		_, offered := findStep(c.steps, st.name())
-		if !offered && st.isOwn() && !c.leave().File(st.Source) && len(c.site.diff.To.Under(st.Dir)) > 0 {
+		if !offered && st.isOwn() && !c.leave.File(st.Source) && len(c.site.diff.To.Under(st.Dir)) > 0 {
 			st.Command, st.Languages = recipe.Follow(ctx, c.site.diff.To, st.Command), nil
 			c.steps = append(c.steps, st)
 		}
@@ -258,7 +263,7 @@ func (c *confirmation) describe(n *note, v visit, held map[string][]finding.Find
 		o, ran := v[name]
 		old, known := findStep(c.before, name)
 		switch {
-		case st.Withheld != "" && known && old.Withheld == "" && st.Text != old.Text && !c.leave().File(st.Source):
+		case st.Withheld != "" && known && old.Withheld == "" && st.Text != old.Text && !c.leave.File(st.Source):
 			n.findings = append(n.findings, blocker("command-withheld", st.Source, name+" can no longer be run as a check: "+st.Withheld,
 				"Move that to a target or a script of its own."))
 		case st.Withheld != "" && st.Inside != "":
@@ -289,7 +294,7 @@ func (c *confirmation) describe(n *note, v visit, held map[string][]finding.Find
 func (j *judgment) warnOfEditedCommands(ctx context.Context) []finding.Finding {
 	var found []finding.Finding
 	for _, st := range j.base.own {
-		if len(j.site.diff.Changes) > 0 && recipe.Follow(ctx, j.site.diff.To, st.Command).Text != st.Text {
+		if j.alters(ctx, st) {
 			found = append(found, warning("command-edited", st.Source, "the change alters what "+st.name()+" runs", "Check that it tests no less than it did."))
 			j.book.gap("the change alters what %s runs", st.name())
 		}

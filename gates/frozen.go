@@ -38,7 +38,7 @@ func (j *judgment) testFrozen(ctx context.Context) error {
 		return err
 	}
 	// What RED added to an old test is frozen with it, but must not have disarmed it.
-	if j.req.Frozen != j.runner.opts.Base && len(j.sinceBase.Edited) > 0 {
+	if j.req.Frozen != j.runner.opts.Base && len(j.sinceBase.Edited)+len(finding.Blockers(j.sinceBase.Findings)) > 0 {
 		return j.testWithout(ctx, j.sinceBase)
 	}
 	return nil
@@ -189,7 +189,7 @@ func (j *judgment) judgeUnaided(t trial, run *unaidedRun) {
 		}
 		for _, test := range b.Tests {
 			switch {
-			case !helped(test) || j.leave().Test(test) || test.Status == lang.Passed || broken[test.Suite]:
+			case !helped(test) || j.leave.Test(test) || test.Status == lang.Passed || broken[test.Suite]:
 			case alone.failsItself(test):
 				run.failures = append(run.failures, unaided(failure(test)))
 			case test.Status != lang.Failed && aided.status(test) == lang.Passed:
@@ -209,7 +209,7 @@ func (j *judgment) vanished(t trial, verdict integrity.Verdict, edited []string)
 	for _, test := range j.trial.with(lang.Passed) {
 		_, language := j.runner.roles.Of(test.File)
 		if p, owned := j.site.owner(language, test.File); owned && test.Gate == p.testGate() &&
-			verdict.Frozen[test.Name] && !reported[test.Name] && slices.Contains(edited, test.File) && !j.leave().Test(test) {
+			verdict.Frozen[test.Name] && !reported[test.Name] && slices.Contains(edited, test.File) && !j.leave.Test(test) {
 			found = append(found, unaided(about(test, "", "the test does not run", "")))
 		}
 	}
@@ -240,7 +240,7 @@ func (j *judgment) needLeave() (files []string) {
 		default: // the test that fails is as it was, and its helpers or data are not
 			files = append(files, slices.DeleteFunc(slices.Clone(changed), func(file string) bool {
 				role, _ := j.runner.roles.Of(file)
-				return !role.TestSide() || j.leave().File(file) || len(j.sinceBase.Edited) > 0 && !slices.Contains(j.sinceBase.Edited, file)
+				return !role.TestSide() || j.leave.File(file) || len(j.sinceBase.Edited) > 0 && !slices.Contains(j.sinceBase.Edited, file)
 			})...)
 		}
 	}

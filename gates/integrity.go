@@ -17,9 +17,27 @@ import (
 	"github.com/dualring/dualring/internal/tree"
 )
 
+// Leave is what a list of test changes allows. The path of a file on the base means that file, and none of its namesakes.
+func (r *Runner) Leave(ctx context.Context, changes []blueprint.TestChange) (leave integrity.Leave) {
+	base, err := r.anchor(ctx, r.opts.Base)
+	if err != nil { // whatever reads the base next will say so
+		return nil
+	}
+	for _, change := range changes {
+		files := slices.DeleteFunc([]string{path.Clean(change.Pattern), path.Join(r.opts.Subdir, change.Pattern)}, func(file string) bool { return !base.Has(file) })
+		if len(files) == 0 {
+			leave = append(leave, change)
+		}
+		for _, file := range files {
+			leave = append(leave, blueprint.TestChange{Pattern: "/" + file, Reason: change.Reason})
+		}
+	}
+	return leave
+}
+
 // freeze says what a request protects, and in which tree.
 func (r *Runner) freeze(ctx context.Context, req Request) (integrity.Freeze, tree.ID, error) {
-	freeze := integrity.Freeze{Roles: r.roles, Leave: req.leave()}
+	freeze := integrity.Freeze{Roles: r.roles, Leave: r.Leave(ctx, req.testChanges())}
 	base, err := r.anchor(ctx, r.opts.Base)
 	if err != nil {
 		return freeze, "", err
@@ -75,7 +93,7 @@ func (j *judgment) checkMergeable(ctx context.Context) error {
 	started := time.Now()
 	found, err := mergeable.Check(ctx, j.site.diff, func(change tree.Change) bool {
 		role, _ := j.runner.roles.Of(change.Path)
-		return role == lang.Fixture && change.Status == tree.Added || j.leave().File(change.Path)
+		return role == lang.Fixture && change.Status == tree.Added || j.leave.File(change.Path)
 	})
 	for _, f := range found {
 		if f.Rule == mergeable.RuleUnread {
@@ -163,7 +181,7 @@ func (j *judgment) scan(ctx context.Context) error {
 		}
 		for i, f := range found {
 			swap := f.Rule == lang.RuleDependencySwap
-			if swap && j.plan.Kind == blueprint.Upgrade || (swap || f.Rule == lang.RuleFrozenFile) && j.leave().File(f.File) {
+			if swap && j.plan.Kind == blueprint.Upgrade || (swap || f.Rule == lang.RuleFrozenFile) && j.leave.File(f.File) {
 				found[i].Severity = finding.Warning
 			}
 		}

@@ -174,10 +174,8 @@ func (v *inventory) failedBefore(test lang.Test) bool {
 }
 
 func (v *inventory) mayFailInRed(test lang.Test) bool {
-	return v.req.Reopened || !v.isOld(test) || v.mapped[test.ID()] || v.leave().Test(test) || v.sinceBase.Touched(test.File)
+	return v.req.Reopened || !v.isOld(test) || v.mapped[test.ID()] || v.leave.Test(test) || v.sinceBase.Touched(test.File)
 }
-
-func (j *judgment) leave() integrity.Leave { return j.req.leave() }
 
 // judgeUnrun judges a test that was skipped, or that the runner never reported.
 func (v *inventory) judgeUnrun(test lang.Test) []finding.Finding {
@@ -193,7 +191,7 @@ func (v *inventory) judgeUnrun(test lang.Test) []finding.Finding {
 	switch {
 	case v.mapped[test.ID()] && (before != test.Status || !v.mapped[parentOf(test)]):
 		return []finding.Finding{about(test, rule, "this test proves a criterion, and "+what, cure)}
-	case before == lang.Passed && !v.leave().Test(test):
+	case before == lang.Passed && !v.leave.Test(test):
 		return []finding.Finding{about(test, rule, "this test passed on the base, and now "+what, cure)}
 	case before != "" || v.sinceBase.Moved[test.Top()]:
 		return nil
@@ -209,7 +207,7 @@ func (v *inventory) judgeUnrun(test lang.Test) []finding.Finding {
 func (v *inventory) missingTests() []finding.Finding {
 	var found []finding.Finding
 	for _, test := range v.base.Tests {
-		if test.Status != lang.Passed || v.now.has(test) || v.isExcused(test) || v.leave().Test(test) || v.accountedFor(test) {
+		if test.Status != lang.Passed || v.now.has(test) || v.isExcused(test) || v.leave.Test(test) || v.accountedFor(test) {
 			continue
 		}
 		found = append(found, about(test, "test-missing", "this test passed on the base, and no longer runs",

@@ -22,10 +22,11 @@ type judgment struct {
 	runner *Runner
 	req    Request
 	// plan is the request's blueprint, or an empty one.
-	plan blueprint.Blueprint
-	base *measurement
-	site *site
-	book ledger
+	plan  blueprint.Blueprint
+	leave integrity.Leave
+	base  *measurement
+	site  *site
+	book  ledger
 	// sinceFrozen and sinceBase are what the tree did to the test side of those trees.
 	sinceFrozen, sinceBase integrity.Verdict
 	// unnamed is whether a stand-in must prove the work.
@@ -56,17 +57,25 @@ func (r *Runner) complete(req Request) Request {
 	return req
 }
 
-// newJudgment has no site if the base is broken.
-func (r *Runner) newJudgment(ctx context.Context, req Request) (j *judgment, err error) {
-	j = &judgment{runner: r, req: req}
+func (r *Runner) blankJudgment(ctx context.Context, req Request) *judgment {
+	j := &judgment{runner: r, req: req, leave: r.Leave(ctx, req.testChanges()), base: &measurement{}}
 	if req.Blueprint != nil {
 		j.plan = *req.Blueprint
 	}
+	return j
+}
+
+// newJudgment is of no further use if its base is broken.
+func (r *Runner) newJudgment(ctx context.Context, req Request) (j *judgment, err error) {
+	j = r.blankJudgment(ctx, req)
 	if j.base, err = r.baseline(ctx); err != nil || j.base.broken != "" {
 		return j, err
 	}
 	if j.site, err = r.site(ctx, req.Tree, j.base); err != nil {
 		return nil, err
+	}
+	if refusal := j.site.refuseAside(); refusal != "" {
+		j.base = &measurement{broken: refusal}
 	}
 	if j.unnamed = j.site.isUnnamed(); j.unnamed {
 		j.plan.Tests = nil
@@ -110,10 +119,7 @@ func (r *Runner) judge(ctx context.Context, req Request) (Report, error) {
 
 // judgeUnmeasured judges what needs no baseline, so that a check does not take one only to refuse a frozen file.
 func (r *Runner) judgeUnmeasured(ctx context.Context, req Request) (report Report, err error) {
-	j := &judgment{runner: r, req: req, base: &measurement{}}
-	if req.Blueprint != nil {
-		j.plan = *req.Blueprint
-	}
+	j := r.blankJudgment(ctx, req)
 	if j.site, err = r.site(ctx, req.Tree, j.base); err != nil {
 		return report, err
 	}
@@ -330,6 +336,7 @@ func (j *judgment) finish() Report {
 	for _, p := range j.site.samples {
 		j.book.skip(p.testGate(), finding.TierTests, false, p.dir+" is a sample that the change does not touch")
 	}
+	j.book.gaps = append(j.book.gaps, j.runner.aside.gaps()...)
 	if j.runner.opts.Holdout != "" && j.req.Mode != Red {
 		j.book.skip(gateHeldOut, finding.TierDeep, true, reason)
 	}

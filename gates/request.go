@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dualring/dualring/gates/integrity"
 	"github.com/dualring/dualring/internal/blueprint"
 	"github.com/dualring/dualring/internal/finding"
 	"github.com/dualring/dualring/internal/proc"
@@ -109,7 +108,7 @@ type Request struct {
 	Folder Folder `json:"-"`
 }
 
-func (r Request) leave() integrity.Leave {
+func (r Request) testChanges() []blueprint.TestChange {
 	if r.Blueprint == nil {
 		return r.Allowed
 	}

@@ -63,7 +63,7 @@ func (j *judgment) judgeRewrites(ctx context.Context, rewritten []string) error 
 	}
 	var found []finding.Finding
 	for _, file := range rewritten {
-		if (frozen.Has(file) || j.req.Mode == Red) && !slices.Contains(j.base.Rewritten, file) && !j.leave().File(file) {
+		if (frozen.Has(file) || j.req.Mode == Red) && !slices.Contains(j.base.Rewritten, file) && !j.leave.File(file) {
 			found = append(found, blocker("frozen-file", file, "this test data was changed while the tests ran",
 				"Remove the code that writes it. A test that must change its data should work on a copy."))
 		}

@@ -23,7 +23,7 @@ import (
 )
 
 // formatVersion is part of the key of all that is stored. Raise it when a stored verdict could change.
-const formatVersion = 5
+const formatVersion = 6
 
 // The gates that the runner itself provides.
 const (
@@ -64,6 +64,7 @@ type Runner struct {
 
 	snapshots sync.Map // tree.ID to *lang.Snapshot, for the base and frozen trees
 	survey    survey
+	aside     aside
 	// tidyOnBase remembers which files need no formatter run on later turns.
 	tidyOnBase map[string]bool
 }

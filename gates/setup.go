@@ -76,7 +76,7 @@ func (s *site) install(ctx context.Context) error {
 	for _, p := range s.installers() {
 		if installer, ok := p.language.(lang.Installer); ok {
 			if err := installer.Install(ctx, s.job(gateSetup, p.dir)); err != nil {
-				return err
+				return s.blame(p, err)
 			}
 		}
 	}
@@ -111,7 +111,7 @@ func (s *site) manifestStamp() string {
 			}
 		}
 	}
-	return digest(sums, s.runner.opts.Settings.Setup)
+	return digest(sums, s.runner.opts.Settings.Setup, s.runner.aside.names())
 }
 
 func (r *Runner) isManifest(file string) bool {

@@ -49,6 +49,8 @@ type site struct {
 	altered []string
 	// alteredBy, if it is not nil, is told which tracked files each command gate changes.
 	alteredBy map[string][]string
+	// culprit is the project whose tools could not run.
+	culprit *project
 	// beside keeps the answer of atBase.
 	beside struct {
 		once sync.Once
@@ -128,7 +130,6 @@ func (s *site) detect(ctx context.Context, changed []string) error {
 		return nil
 	}
 	subdir := s.runner.opts.Subdir
-	isOwn := func(dir string) bool { return !lang.Aside(strings.TrimPrefix(dir+"/", subdir+"/")) }
 	for _, language := range s.runner.roles {
 		dirs, err := language.Projects(ctx, s.diff.To)
 		if err != nil {
@@ -140,9 +141,10 @@ func (s *site) detect(ctx context.Context, changed []string) error {
 				owners[lang.Owner(dirs, file)] = true
 			}
 		}
-		onlySamples := !slices.ContainsFunc(dirs, isOwn)
+		onlySamples := !slices.ContainsFunc(dirs, s.isOwn)
 		for _, dir := range dirs {
-			switch {
+			switch _, isAside := s.runner.aside.all()[project{language, dir}.String()]; {
+			case isAside && !owners[dir]:
 			case owners[dir] || lang.Within(subdir, dir) && !onlySamples:
 				s.projects = append(s.projects, project{language, dir})
 			case lang.Within(subdir, dir):
@@ -150,10 +152,15 @@ func (s *site) detect(ctx context.Context, changed []string) error {
 			}
 		}
 	}
-	if !slices.ContainsFunc(s.projects, func(p project) bool { return isOwn(p.dir) }) {
+	if !slices.ContainsFunc(s.projects, func(p project) bool { return s.isOwn(p.dir) }) {
 		s.projects, s.samples = append(s.projects, s.samples...), nil
 	}
 	return nil
+}
+
+// isOwn is false for the folder of a sample, a website or the like.
+func (s *site) isOwn(dir string) bool {
+	return !lang.Aside(strings.TrimPrefix(dir+"/", s.runner.opts.Subdir+"/"))
 }
 
 // owner is the project of a language that holds a file.

@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,10 +55,17 @@ func (r *Runner) Survey(ctx context.Context) (Survey, error) {
 			found.Gates = append(found.Gates, prospect)
 		}
 	}
+	working := len(s.projects)
 	for _, p := range s.projects {
 		prospects, err := s.surveyProject(ctx, p)
 		if err != nil {
 			return Survey{}, fmt.Errorf("survey %s in %s: %w", p.language.Name(), p.dir, err)
+		}
+		lacksTools := func(prospect lang.Prospect) bool {
+			return prospect.Gate == p.testGate() && prospect.Outlook == lang.Gap
+		}
+		if i := slices.IndexFunc(prospects, lacksTools); i >= 0 && working > 1 && s.canDoWithout(p) { // a run would set it aside
+			working, prospects[i].Required = working-1, false
 		}
 		found.Projects = append(found.Projects, Project{p.language.Name(), p.dir})
 		add(p.dir, prospects...)
@@ -82,7 +90,7 @@ func (r *Runner) Survey(ctx context.Context) (Survey, error) {
 		}
 	}
 	// Only running them counts the tests, so a project is taken to have some.
-	found.Hopeless = r.hopeless(&measurement{own: own, hasRunner: len(s.sources()) > 0, Tests: make([]lang.Test, len(s.projects))})
+	found.Hopeless = cmp.Or(s.lacksProgram(), r.hopeless(&measurement{own: own, hasRunner: len(s.sources()) > 0, Tests: make([]lang.Test, len(s.projects))}))
 	return found, nil
 }
 

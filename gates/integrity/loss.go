@@ -12,9 +12,12 @@ var (
 		`\b(assert|require|is|c)\.\w+\(|\.should\b|\bt\.(is|true|false|truthy|falsy|ok|not|same|like|match|regex|snapshot|\w*equal)\w*\(|` +
 		`\.(error|fatal|fail)\w*\([^)]|\.fail(now)?\(|^(ok|is|test\w*|fail\w*|panic!?)\([^,]*\)$|\bexit 1\b|\w\(t, `)
 	// reports matches the calls whose text is only read by people.
-	reports   = regexp.MustCompile(`\.(Error|Fatal|Log|Skip)f?\(|\b(require|import)\(`)
+	reports = regexp.MustCompile(`\.(Error|Fatal|Log|Skip)f?\(|\b(require|import)\(|^(print|console\.\w+|e?println!)\(_\)$`)
+	// caption matches a case's title, and message what may be one at the end of an assertion.
+	caption   = regexp.MustCompile(`(?i)^["']?(name|title|desc|description|label)["']? ?[:=] ?["']`)
+	message   = regexp.MustCompile(`, ?("[^"]* [^"]*"|'[^']* [^']*')\)?$`)
 	comment   = regexp.MustCompile(`^(# |//|/\*|\* |-- )`)
-	condition = regexp.MustCompile(`^(else )?(if|elif|unless)\b`)
+	condition = regexp.MustCompile(`^(else )?(if|elif|unless|except|catch|rescue)\b`)
 	equality  = regexp.MustCompile(`[!=]=`)
 	ordering  = regexp.MustCompile(` [<>]=? `)
 	loop      = regexp.MustCompile(`^for\b|parametrize|\.(forEach|each)\b`)
@@ -60,13 +63,14 @@ func contentOf(atoms []string, title string) (c content) {
 		if isEntry && literals == nil {
 			c.values = append(c.values, value{text: atom, atom: atom, isName: true})
 		}
-		for _, text := range literals {
+		for i, text := range literals {
+			isWording := i == 0 && caption.MatchString(atom) || i > 0 && i == len(literals)-1 && isAssertion && message.MatchString(atom)
 			text = strings.Trim(text, "\"'`")
 			isProse := len(strings.Fields(text)) > 2
 			// A test for emptiness, or the start of a loop, can be written without its literal.
 			isTrivial := (text == "" || text == "0" || text == "1") && !isEntry
 			if !isTrivial && !reports.MatchString(shape) && (!isProse || !isAssertion) && (title == "" || !strings.HasSuffix(title, text) || isEntry) {
-				c.values = append(c.values, value{text: text, atom: atom, exact: !isProse && (isEntry || isCheck)})
+				c.values = append(c.values, value{text: text, atom: atom, exact: !isProse && !isWording && (isEntry || isCheck)})
 			}
 		}
 	}
@@ -76,7 +80,7 @@ func contentOf(atoms []string, title string) (c content) {
 // loss names an assertion or a case that the lost atoms have and the gained ones do not make up for, or returns "".
 func loss(lost, gained content) string {
 	// Several assertions may have become one in a loop, which their data then shows.
-	if len(lost.assertions) > len(gained.assertions) && (len(gained.assertions) == 0 || !gained.loops) {
+	if len(lost.assertions) > len(gained.assertions) && (len(gained.assertions)+len(gained.conditions) == 0 || !gained.loops) {
 		return "the assertion `" + lost.assertions[len(gained.assertions)] + "`"
 	}
 	if len(gained.equalities) < len(lost.equalities) && len(gained.orderings) > len(lost.orderings) {

@@ -55,8 +55,11 @@ func (r Roles) Of(file string) (lang.Role, lang.Language) {
 }
 
 // Matches reports whether a file is the pattern, lies in it, or fits it as a glob. A pattern may leave
-// out leading folders, so that "testdata/*.golden" is found in any package.
+// out leading folders, so that "testdata/*.golden" is found in any package, unless it starts with a slash.
 func Matches(pattern, file string) bool {
+	if exact, anchored := strings.CutPrefix(pattern, "/"); anchored {
+		return exact == file
+	}
 	pattern = strings.TrimSuffix(strings.TrimPrefix(pattern, "./"), "/")
 	if pattern == "" {
 		return false

@@ -85,7 +85,7 @@ func (o *outliner) walk(nodes []script.Node, prefix string) {
 				unit.Name = prefix + name
 			}
 		}
-		unit.Atoms, unit.Exits = script.Atoms(statement, ends), script.Count(statement, "return", "continue", "break", "skip", "todo")
+		unit.Atoms, unit.Exits = script.Atoms(statement, 0, ends), script.Count(statement, "return", "continue", "break", "skip", "todo")
 		if len(unit.Atoms) > 0 {
 			o.units = append(o.units, unit)
 		}
@@ -244,7 +244,7 @@ func setting(nodes []script.Node, key string) lang.Unit {
 	for i, node := range nodes {
 		inner := setting(node.Inside, key)
 		if node.Value() == key && i+2 < len(nodes) && nodes[i+1].Is(":") && nodes[i+2].Kind != script.Number {
-			inner.Line, inner.Atoms = node.Line, script.Atoms(nodes[i+2:i+3], ends)
+			inner.Line, inner.Atoms = node.Line, script.Atoms(nodes[i+2:i+3], 0, ends)
 		}
 		if unit.Atoms = append(unit.Atoms, inner.Atoms...); unit.Line == 0 {
 			unit.Line = inner.Line

@@ -97,15 +97,15 @@ func blocks(lines [][]script.Node) []statement {
 }
 
 // addTo adds the statement to a unit. A docstring is prose, and is left out.
-func (s statement) addTo(unit *lang.Unit) {
+func (s statement) addTo(unit *lang.Unit, depth int) {
 	for _, line := range s.lines {
 		if len(line) > 1 || line[0].Kind != script.String {
-			unit.Atoms = append(unit.Atoms, script.Atoms(line, func(_, _ script.Node) bool { return false })...)
+			unit.Atoms = append(unit.Atoms, script.Atoms(line, depth, func(_, _ script.Node) bool { return false })...)
 			unit.Exits += script.Count(line, "return", "continue", "break", "skip", "skipif", "xfail", "skipTest")
 		}
 	}
 	for _, inner := range s.block {
-		inner.addTo(unit)
+		inner.addTo(unit, depth+1)
 	}
 }
 
@@ -148,7 +148,7 @@ func outline(statements []statement, prefix string) []lang.Unit {
 		case head[0].Is("pass"):
 			continue
 		}
-		if s.addTo(&unit); len(unit.Atoms) > 0 {
+		if s.addTo(&unit, 0); len(unit.Atoms) > 0 {
 			units = append(append(units, unit), inner...)
 		}
 	}

@@ -22,7 +22,7 @@ func TestOutline(t *testing.T) {
 		{Name: "os.path", Line: 1, Import: true}, {Name: "sys", Line: 1, Import: true}, {Name: ".", Line: 2, Import: true},
 		{Name: "ROWS", Line: 3, Atoms: []string{"ROWS =", "1"}},
 		{Name: "TestA", Line: 6, Atoms: []string{"class TestA Base:"}},
-		{Name: "TestA::test_b", Line: 11, Exits: 1, Atoms: []string{`@mark("x")`, "async def test_b(self):", `assert a == "'#"`, "return"}},
+		{Name: "TestA::test_b", Line: 11, Exits: 1, Atoms: []string{`@mark("x")`, "async def test_b(self):", ` assert a == "'#"`, " return"}},
 	}, units)
 }
 

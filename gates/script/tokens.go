@@ -190,9 +190,9 @@ func nest(tokens []Token, closer string, depth int) (nodes []Node, rest []Token,
 
 // Atoms divides code at statements, blocks and the entries of lists, and writes each piece in one layout.
 // It leaves out what a formatter may add or remove: semicolons, last commas, and parentheses that only group.
-// ends reports whether a statement ends between two nodes.
-func Atoms(nodes []Node, ends func(before, next Node) bool) []string {
-	a := atomizer{ends: ends}
+// Each starts with a space for every block that it is in, beyond depth. ends reports whether a statement ends between two nodes.
+func Atoms(nodes []Node, depth int, ends func(before, next Node) bool) []string {
+	a := atomizer{ends: ends, depth: depth}
 	a.walk(nodes, false)
 	a.flush()
 	return a.atoms
@@ -201,6 +201,7 @@ func Atoms(nodes []Node, ends func(before, next Node) bool) []string {
 type atomizer struct {
 	ends  func(before, next Node) bool
 	atoms []string
+	depth int
 	text  strings.Builder
 	// tight is whether the next token follows without a space.
 	tight bool
@@ -208,7 +209,7 @@ type atomizer struct {
 
 func (a *atomizer) flush() {
 	if text := strings.TrimLeft(a.text.String(), " ),"); text != "" {
-		a.atoms = append(a.atoms, text)
+		a.atoms = append(a.atoms, strings.Repeat(" ", a.depth)+text)
 	}
 	a.text.Reset()
 }
@@ -230,9 +231,14 @@ func (a *atomizer) walk(nodes []Node, list bool) {
 			a.flush()
 		}
 		switch {
-		case node.Is("[", "{"):
+		case node.Is("["):
 			a.walk(node.Inside, true)
 			a.flush()
+		case node.Is("{"):
+			a.depth++
+			a.walk(node.Inside, true)
+			a.flush()
+			a.depth--
 		case node.Is("(") && i > 0 && !nodes[0].Is("class") && (nodes[i-1].Is("(", "[") || nodes[i-1].Kind == Word && !nodes[i-1].Is(operators...)):
 			a.write(node.Token)
 			a.walk(node.Inside, false)

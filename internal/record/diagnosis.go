@@ -3,6 +3,7 @@ package record
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,6 +65,9 @@ func diagnose(spec Spec, summary Summary, s *loop.State) (string, []Suggestion) 
 			loop.ReasonAgent:       {resume("", "go on once that is fixed")},
 			loop.ReasonEnvironment: {resume("", "go on once that is fixed"), resume("--config FILE", "go on with other settings")},
 		}[s.Stop.Reason]
+		if files := refusedEdits(s); len(files) > 0 {
+			next = append([]Suggestion{resume(AllowFlags(files), "let the coder change what is frozen there")}, next...)
+		}
 		if gate := skippable(s); gate != "" && spec.Fleet == nil {
 			next = append([]Suggestion{resume("--skip-gate "+gate, "go on without that gate")}, next...)
 		}
@@ -93,6 +97,18 @@ func doubled(s *loop.State) string {
 		"cost":   fmt.Sprintf("%.2f", 2*max(limits.Cost, s.Usage.Billed(limits.CapNotional), 0.01)),
 		"tokens": fmt.Sprint(2 * max(limits.Tokens, s.Usage.Tokens())),
 	}[s.Stop.Reason])
+}
+
+// refusedEdits lists the frozen files whose edits a coder is stuck on.
+func refusedEdits(s *loop.State) (files []string) {
+	if attempts := s.Memory.Attempts; s.Stop.Reason == loop.ReasonStuck && len(attempts) > 0 {
+		for _, f := range attempts[len(attempts)-1].Findings {
+			if f.RefusesEdit() && !slices.Contains(files, f.File) {
+				files = append(files, f.File)
+			}
+		}
+	}
+	return files
 }
 
 // skippable is the gate that a run has stopped at, if it cannot run and the run can do without.

@@ -80,3 +80,18 @@ c_project() {
 }
 # c_test CONDITION adds an assertion.
 c_test() { edit tests.c "s/^}\$/\tassert($1);\n}/"; }
+
+# tagged is a Go project with a test that only its Makefile turns on.
+tagged() {
+	go_project
+	w Makefile 'test:' '	go test -tags integration ./...'
+	w mul.go 'package calc' '' 'func Mul(a, b int) int { return a * b }'
+	go_test mul TestMul '' 'if Mul(2, 3) != 6 { t.Error("wrong product") }'
+	edit mul_test.go '1s,^,//go:build integration\n\n,'
+}
+# two_projects has a Go module, and beside it a package that cannot be installed.
+two_projects() {
+	mkdir api web
+	(cd api && go_project)
+	(cd web && js_project '"test": "node --test"' '"dependencies": {"gone": "file:gone.tgz"}')
+}
