@@ -11,7 +11,7 @@ import (
 )
 
 // aside has the projects that cannot be set up or tested on the base, with the reasons. The run goes on without them,
-// for as long as its change leaves them alone.
+// for as long as its change cannot affect them.
 type aside struct {
 	mu      sync.Mutex
 	reasons map[string]string
@@ -51,16 +51,22 @@ func (s *site) blame(p project, err error) error {
 	return err
 }
 
-// canDoWithout reports whether a project is only one part of what the run is about.
-func (s *site) canDoWithout(p project) bool {
-	return !lang.Within(p.dir, s.runner.opts.Subdir) && slices.ContainsFunc(s.projects, func(other project) bool {
-		return other.dir != p.dir && s.isOwn(other.dir)
+// canDoWithout reports whether a run has work to do without a project. Those of its language may be what it imports, so
+// they do not count.
+func (s *site) canDoWithout(p project, others []project) bool {
+	return !lang.Within(p.dir, s.runner.opts.Subdir) && slices.ContainsFunc(others, func(other project) bool {
+		return other.language.Name() != p.language.Name() && s.isOwn(other.dir)
 	})
+}
+
+// mayAffect reports whether a change has a file in a project's folder, or of its language.
+func mayAffect(changed []string, p project) bool {
+	return slices.ContainsFunc(changed, func(file string) bool { return lang.Within(p.dir, file) || p.language.Role(file) != lang.Unclaimed })
 }
 
 // setCulpritAside reports whether the base is worth measuring again, without the project that broke it.
 func (s *site) setCulpritAside(reason string) bool {
-	if s.culprit == nil || !s.canDoWithout(*s.culprit) {
+	if s.culprit == nil || !s.canDoWithout(*s.culprit, s.projects) {
 		return false
 	}
 	reasons := map[string]string{s.culprit.String(): reason}
@@ -69,7 +75,7 @@ func (s *site) setCulpritAside(reason string) bool {
 	return true
 }
 
-// refuseAside says why a change to a project that was set aside cannot be judged, or returns "". The next judgment
+// refuseAside says why a change that may affect a project that was set aside cannot be judged, or returns "". The next judgment
 // tries that project again, as a person may have cured it.
 func (s *site) refuseAside() string {
 	r := s.runner
@@ -77,7 +83,7 @@ func (s *site) refuseAside() string {
 		if reason, isAside := r.aside.all()[p.String()]; isAside {
 			r.aside.set(nil)
 			r.measured, r.room = nil, roomMemory{}
-			return fmt.Sprintf("the change touches %s, which does not work on the base: %s", p, reason)
+			return fmt.Sprintf("the change may affect %s, which does not work on the base: %s", p, reason)
 		}
 	}
 	return ""

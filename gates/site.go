@@ -143,12 +143,13 @@ func (s *site) detect(ctx context.Context, changed []string) error {
 		}
 		onlySamples := !slices.ContainsFunc(dirs, s.isOwn)
 		for _, dir := range dirs {
-			switch _, isAside := s.runner.aside.all()[project{language, dir}.String()]; {
-			case isAside && !owners[dir]:
+			p := project{language, dir}
+			switch _, isAside := s.runner.aside.all()[p.String()]; {
+			case isAside && !mayAffect(changed, p):
 			case owners[dir] || lang.Within(subdir, dir) && !onlySamples:
-				s.projects = append(s.projects, project{language, dir})
+				s.projects = append(s.projects, p)
 			case lang.Within(subdir, dir):
-				s.samples = append(s.samples, project{language, dir})
+				s.samples = append(s.samples, p)
 			}
 		}
 	}

@@ -55,21 +55,15 @@ func (r *Runner) Survey(ctx context.Context) (Survey, error) {
 			found.Gates = append(found.Gates, prospect)
 		}
 	}
-	working := len(s.projects)
 	for _, p := range s.projects {
 		prospects, err := s.surveyProject(ctx, p)
 		if err != nil {
 			return Survey{}, fmt.Errorf("survey %s in %s: %w", p.language.Name(), p.dir, err)
 		}
-		lacksTools := func(prospect lang.Prospect) bool {
-			return prospect.Gate == p.testGate() && prospect.Outlook == lang.Gap
-		}
-		if i := slices.IndexFunc(prospects, lacksTools); i >= 0 && working > 1 && s.canDoWithout(p) { // a run would set it aside
-			working, prospects[i].Required = working-1, false
-		}
 		found.Projects = append(found.Projects, Project{p.language.Name(), p.dir})
 		add(p.dir, prospects...)
 	}
+	s.foreseeAside(found.Gates)
 	for _, in := range s.standIns {
 		add(in.Dir, lang.Prospect{Gate: gateStandIn, Outlook: lang.WillRun, Required: true, Note: in.Run + ", by its exit code: its tests cannot be named"})
 	}
@@ -92,6 +86,21 @@ func (r *Runner) Survey(ctx context.Context) (Survey, error) {
 	// Only running them counts the tests, so a project is taken to have some.
 	found.Hopeless = cmp.Or(s.lacksProgram(), r.hopeless(&measurement{own: own, hasRunner: len(s.sources()) > 0, Tests: make([]lang.Test, len(s.projects))}))
 	return found, nil
+}
+
+// foreseeAside lets a run start without the tools of a project that it would set aside.
+func (s *site) foreseeAside(gates []lang.Prospect) {
+	lacksTools := func(p project) int {
+		return slices.IndexFunc(gates, func(g lang.Prospect) bool {
+			return g.Gate == p.testGate() && g.Project == p.dir && g.Outlook == lang.Gap
+		})
+	}
+	working := slices.DeleteFunc(slices.Clone(s.projects), func(p project) bool { return lacksTools(p) >= 0 })
+	for _, p := range s.projects {
+		if i := lacksTools(p); i >= 0 && s.canDoWithout(p, working) {
+			gates[i].Required = false
+		}
+	}
 }
 
 func (s *site) surveyCheck(ctx context.Context, check lang.Check, dir string) lang.Prospect {
