@@ -36,10 +36,13 @@ func baseSteps(ctx context.Context, base *site) []step {
 // preflightSteps leaves out what the baseline does anyway, in a folder that is just as new. Of a project's tests that is
 // all, unless they could have borrowed packages from the machine: then a few show that they can do without.
 func preflightSteps(ctx context.Context, base *site) []step {
-	installers := base.installers()
+	borrowers := slices.DeleteFunc(base.installers(), func(p project) bool {
+		borrower, ok := p.language.(lang.Borrower)
+		return !ok || !borrower.Borrows(base.job(gateSetup, p.dir))
+	})
 	steps := slices.DeleteFunc(baseSteps(ctx, base), func(st step) bool {
-		installs := base.runner.opts.Settings.Setup != nil || slices.ContainsFunc(installers, func(p project) bool { return p.dir == st.Dir })
-		return st.Inside != "" || (st.OnlyTests() || base.standsIn(st)) && !st.Given || (st.Implied || st.project != nil) && !installs
+		borrows := base.runner.opts.Settings.Setup != nil || slices.ContainsFunc(borrowers, func(p project) bool { return p.dir == st.Dir })
+		return st.Inside != "" || (st.OnlyTests() || base.standsIn(st)) && !st.Given || (st.Implied || st.project != nil) && !borrows
 	})
 	for i, st := range steps {
 		steps[i].sample = st.project != nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dualring/dualring/gates/lang"
+	"github.com/dualring/dualring/internal/environ"
 )
 
 // checkScripts are the names under which packages keep their checks.
@@ -52,3 +53,6 @@ func (js *JavaScript) Isolate(_ context.Context, job lang.Job) ([]string, error)
 	p := js.project(job)
 	return p.Env, p.refuseLinks()
 }
+
+// Borrows implements lang.Borrower.
+func (*JavaScript) Borrows(job lang.Job) bool { return environ.Get(job.Environ, "NODE_PATH") != "" }

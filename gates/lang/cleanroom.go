@@ -39,6 +39,11 @@ type Isolator interface {
 	Isolate(ctx context.Context, job Job) (env []string, err error)
 }
 
+// Borrower is an Installer whose tests may find the machine's packages, outside a clean room.
+type Borrower interface {
+	Borrows(job Job) bool
+}
+
 // Forgetter is a language that remembers what it has built or installed. The clean room uses one that has not.
 type Forgetter interface {
 	Fresh() Language

@@ -117,3 +117,6 @@ func (p project) installedAltered(ctx context.Context) bool {
 	_, err := p.helper(ctx, p.python(), "verify")
 	return statErr == nil && err != nil
 }
+
+// Borrows implements lang.Borrower.
+func (*Python) Borrows(lang.Job) bool { return true }
