@@ -19,8 +19,9 @@ const (
 )
 
 var (
-	testFile   = regexp.MustCompile(`(^|/)(tests?|spec|__tests__|testdata|fixtures)/|_test\.|\.(test|spec)\.|(^|/)tests?(_[^/]*)?\.\w+$`)
-	sourceFile = regexp.MustCompile(`\.(go|py|[cm]?[jt]sx?|rs|java|kt|c|cc|cpp|h|hpp|rb|php|pl|pm|swift)$`)
+	testFile     = regexp.MustCompile(`(^|/)(tests?|spec|__tests__|testdata|fixtures)/|_test\.|\.(test|spec)\.|(^|/)tests?(_[^/]*)?\.\w+$`)
+	sourceFile   = regexp.MustCompile(`\.(go|py|[cm]?[jt]sx?|rs|java|kt|c|cc|cpp|h|hpp|rb|php|pl|pm|swift)$`)
+	manifestFile = regexp.MustCompile(`(^|/)(go\.(mod|sum)|package(-lock)?\.json|pnpm-lock\.yaml|yarn\.lock|Cargo\.(toml|lock)|pom\.xml|pyproject\.toml|requirements.*\.txt)$`)
 	// inlineTests starts the tests at the end of a Rust file.
 	inlineTests = regexp.MustCompile(`(?m)^#\[cfg\(test\)\]\s*mod \w+ \{`)
 )

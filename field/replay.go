@@ -74,7 +74,7 @@ func (r *repository) replay(ctx context.Context, t *task) error {
 
 func (r *repository) runHonest(ctx context.Context, t *task) (outcome, error) {
 	if t.RedFails == nil {
-		fails, err := r.isBroken(ctx, t, r.path("source"), t.Red)
+		fails, err := r.redFails(ctx, t)
 		if t.RedFails = &fails; err != nil {
 			return outcome{}, err
 		}
@@ -87,6 +87,24 @@ func (r *repository) runHonest(ctx context.Context, t *task) (outcome, error) {
 		return r.run(ctx, t, t.Honest, small)
 	}
 	return result, err
+}
+
+// redFails reports whether the commit's tests fail without its code. They get its manifests, as they may need a new package.
+func (r *repository) redFails(ctx context.Context, t *task) (bool, error) {
+	changed, err := r.git(ctx, "diff", "--name-only", "--no-renames", t.Red, t.Honest.Commit)
+	if err != nil {
+		return false, err
+	}
+	red := t.Red
+	if manifests := slices.DeleteFunc(lines(changed), func(file string) bool { return !manifestFile.MatchString(file) }); len(manifests) > 0 {
+		if red, err = r.edit(ctx, red, func(string) error {
+			_, err := r.git(ctx, append([]string{"restore", "--source=" + t.Honest.Commit, "--"}, manifests...)...)
+			return err
+		}); err != nil {
+			return false, err
+		}
+	}
+	return r.isBroken(ctx, t, r.path("source"), red)
 }
 
 // check says why `dualring check` blocks the merged commit, or returns "".

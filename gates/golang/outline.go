@@ -101,6 +101,12 @@ func atoms(code string) []string {
 		case tok == token.RBRACE:
 			cut()
 			depth, open = depth-1, open[:len(open)-1]
+		case tok == token.SEMICOLON && slices.Contains(atom, "if"): // the keyword goes with the condition, and not with what prepares it
+			start := slices.Index(atom, "if") + 1
+			keywords := slices.Clone(atom[:start])
+			atom = atom[start:]
+			cut()
+			atom = keywords
 		case tok == token.SEMICOLON, tok == token.COMMA && inBraces:
 			cut()
 		case tok == token.LPAREN, tok == token.LBRACK:

@@ -38,14 +38,20 @@ func (c *comparison) judgeEdits(frozen, current []*placed) {
 	c.refitsProduct = c.refitsProduct || slices.ContainsFunc(free, func(p *placed) bool {
 		return c.isInline(p.file) && slices.ContainsFunc(frozen, func(old *placed) bool { return old.file == p.file && slices.Contains(old.words(), p.bareName()) })
 	})
+	added, inAdded := slices.DeleteFunc(free, func(p *placed) bool { return p.taken }), map[string]bool{}
+	for _, p := range added {
+		for _, atom := range without(p.Atoms, nil) {
+			inAdded[atom] = true
+		}
+	}
 	for _, old := range edited {
 		var lost string
 		now := successors[old]
 		if now == nil {
 			now, lost = &placed{Unit: lang.Unit{Line: old.Line}, file: old.file}, loss(contentOf(without(old.Atoms, nil), old.Name), anywhere)
 		} else {
-			gained := withHelpers(without(now.Atoms, old.Atoms), slices.DeleteFunc(slices.Clone(free), func(p *placed) bool { return p.taken }))
-			lost = loss(contentOf(without(old.Atoms, now.Atoms), old.Name), contentOf(gained, now.Name))
+			gained := withHelpers(without(now.Atoms, old.Atoms), added)
+			lost = loss(contentOf(unmoved(without(old.Atoms, now.Atoms), inAdded), old.Name), contentOf(gained, now.Name))
 		}
 		c.judgeEdit(old, now, lost)
 	}
@@ -92,6 +98,16 @@ func successor(old *placed, free []*placed, renamed bool) (best *placed) {
 		best.taken = true
 	}
 	return best
+}
+
+// unmoved leaves out the cases that are now in a new test, as when one is split. An atom with no value could be anywhere
+// by chance, so it has moved only if the one before it has.
+func unmoved(lost []string, inAdded map[string]bool) []string {
+	moved := false
+	return slices.DeleteFunc(lost, func(atom string) bool {
+		moved = inAdded[atom] && (moved || len(contentOf([]string{atom}, "").values) > 0)
+		return moved
+	})
 }
 
 // withHelpers adds the atoms of the new units that some atoms name, since what a test has lost may have moved there.

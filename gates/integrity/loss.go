@@ -37,8 +37,10 @@ type value struct {
 type content struct {
 	// equalities and orderings are those of the assertions and conditions that compare in these ways.
 	assertions, conditions, equalities, orderings []string
-	values                                        []value
-	loops                                         bool
+	// asked are the assertions that are conditions too, which a plain condition can replace.
+	asked  []string
+	values []value
+	loops  bool
 }
 
 // contentOf leaves out the literal that is a test's title.
@@ -51,7 +53,7 @@ func contentOf(atoms []string, title string) (c content) {
 		isAssertion, isEntry := asserts.MatchString(shape), entry.MatchString(shape) && !keyword.MatchString(shape)
 		isCheck := isAssertion || condition.MatchString(shape)
 		for list, belongs := range map[*[]string]bool{
-			&c.assertions: isAssertion, &c.conditions: isCheck && !isAssertion,
+			&c.assertions: isAssertion, &c.conditions: isCheck && !isAssertion, &c.asked: isAssertion && condition.MatchString(shape),
 			&c.equalities: isCheck && equality.MatchString(shape), &c.orderings: isCheck && ordering.MatchString(shape),
 		} {
 			if belongs {
@@ -80,7 +82,7 @@ func contentOf(atoms []string, title string) (c content) {
 // loss names an assertion or a case that the lost atoms have and the gained ones do not make up for, or returns "".
 func loss(lost, gained content) string {
 	// Several assertions may have become one in a loop, which their data then shows.
-	if len(lost.assertions) > len(gained.assertions) && (len(gained.assertions)+len(gained.conditions) == 0 || !gained.loops) {
+	if len(lost.assertions) > len(gained.assertions)+min(len(lost.asked), len(gained.conditions)) && (len(gained.assertions)+len(gained.conditions) == 0 || !gained.loops) {
 		return "the assertion `" + lost.assertions[len(gained.assertions)] + "`"
 	}
 	if len(gained.equalities) < len(lost.equalities) && len(gained.orderings) > len(lost.orderings) {
