@@ -79,7 +79,8 @@ func atoms(code string) []string {
 	lines := token.NewFileSet().AddFile("", -1, len(code))
 	s.Init(lines, []byte(code), nil, 0)
 	var found []string
-	var atom []string
+	// keywords holds an "if" back, so that it goes with the condition, and not with the statement before that.
+	var atom, keywords []string
 	var open []token.Token
 	depth := 0
 	cut := func() {
@@ -95,19 +96,16 @@ func atoms(code string) []string {
 		case tok == token.EOF:
 			cut()
 			return found
+		case tok == token.IF:
+			keywords, atom = append(atom, "if"), nil
 		case tok == token.LBRACE:
+			atom, keywords = append(keywords, atom...), nil
 			cut()
 			depth, open = depth+1, append(open, tok)
 		case tok == token.RBRACE:
 			cut()
 			depth, open = depth-1, open[:len(open)-1]
-		case tok == token.SEMICOLON && slices.Contains(atom, "if"): // the keyword goes with the condition, and not with what prepares it
-			start := slices.Index(atom, "if") + 1
-			keywords := slices.Clone(atom[:start])
-			atom = atom[start:]
-			cut()
-			atom = keywords
-		case tok == token.SEMICOLON, tok == token.COMMA && inBraces:
+		case tok == token.SEMICOLON, tok == token.COMMA && inBraces && keywords == nil:
 			cut()
 		case tok == token.LPAREN, tok == token.LBRACK:
 			open, atom = append(open, tok), append(atom, tok.String())
