@@ -42,7 +42,7 @@ func (a *Activities) Plan(ctx context.Context, in PlanInput) (loop.Planned, erro
 		}
 		text, err := prompt.Planner{
 			Task: s.run.Spec.Task, Guidance: in.Guidance, Complaint: in.Complaint, Part: s.run.Spec.Role(),
-			Project: baseline.Project, Baseline: describeBase(baseline),
+			Project: baseline.Project, Baseline: describeBaseline(baseline.Gates) + describeGaps(baseline.Gaps),
 		}.Render()
 		if err != nil {
 			return loop.Planned{}, err

@@ -100,7 +100,7 @@ func (s *session) describeWork(ctx context.Context, in CodeInput, question *prom
 		}
 	}
 	changed, err := s.changed(ctx, s.origin(), question.Tree)
-	question.Project, question.Baseline, question.Changed = baseline.Project, describeBase(baseline), firstNames(changed, maxFiles)
+	question.Project, question.OldFaults, question.Changed = baseline.Project, describeOldFaults(baseline), firstNames(changed, maxFiles)
 	for _, gate := range s.run.Spec.Settings.Gates.Commands { // a resume may have changed them
 		question.Project.Commands = append(question.Project.Commands, s.clip("`"+strings.TrimSpace(gate.Run)+"`"))
 	}

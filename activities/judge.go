@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -57,9 +58,14 @@ func describeGaps(gaps []string) string {
 	return " Of the project's own commands: " + strings.Join(gaps, "; ") + "."
 }
 
-// describeBase is what the planner and the coder are told of the base.
-func describeBase(baseline record.Judgment) string {
-	return describeBaseline(baseline.Gates) + describeGaps(baseline.Gaps)
+// describeOldFaults tells the coder where the base fails. How it fails is left out, as the work may have cured that.
+func describeOldFaults(baseline record.Judgment) (text string) {
+	for _, result := range baseline.Gates {
+		if result.Status == finding.Failed && len(result.Findings) > 0 {
+			text += fmt.Sprintf(" %s failed on the base, first in %s.", result.Gate, cmp.Or(result.Findings[0].File, "no one file"))
+		}
+	}
+	return strings.TrimSpace(text + describeGaps(baseline.Gaps))
 }
 
 func describeBaseline(results []finding.GateResult) string {

@@ -79,8 +79,7 @@ func atoms(code string) []string {
 	lines := token.NewFileSet().AddFile("", -1, len(code))
 	s.Init(lines, []byte(code), nil, 0)
 	var found []string
-	// keywords holds an "if" back, so that it goes with the condition, and not with the statement before that.
-	var atom, keywords []string
+	var atom []string
 	var open []token.Token
 	depth := 0
 	cut := func() {
@@ -96,16 +95,15 @@ func atoms(code string) []string {
 		case tok == token.EOF:
 			cut()
 			return found
-		case tok == token.IF:
-			keywords, atom = append(atom, "if"), nil
 		case tok == token.LBRACE:
-			atom, keywords = append(keywords, atom...), nil
 			cut()
 			depth, open = depth+1, append(open, tok)
 		case tok == token.RBRACE:
 			cut()
 			depth, open = depth-1, open[:len(open)-1]
-		case tok == token.SEMICOLON, tok == token.COMMA && inBraces && keywords == nil:
+		case (tok == token.SEMICOLON || tok == token.COMMA) && slices.Contains(atom[:min(len(atom), 2)], "if"): // its head is one check
+			atom = append(atom, tok.String())
+		case tok == token.SEMICOLON, tok == token.COMMA && inBraces:
 			cut()
 		case tok == token.LPAREN, tok == token.LBRACK:
 			open, atom = append(open, tok), append(atom, tok.String())
@@ -137,7 +135,7 @@ func spelling(tok token.Token, literal string) string {
 func spaced(tokens []string) string {
 	var text strings.Builder
 	for i, tok := range tokens {
-		if i > 0 && !slices.Contains([]string{"(", ")", "[", "]", ".", ",", ":"}, tok) && !slices.Contains([]string{"(", "[", ".", "!"}, tokens[i-1]) {
+		if i > 0 && !slices.Contains([]string{"(", ")", "[", "]", ".", ",", ":", ";"}, tok) && !slices.Contains([]string{"(", "[", ".", "!"}, tokens[i-1]) {
 			text.WriteByte(' ')
 		}
 		text.WriteString(tok)

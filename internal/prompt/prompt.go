@@ -148,9 +148,10 @@ func (r Reviser) Render() (string, error) {
 type Coder struct {
 	Goal
 	loop.Brief
-	Project  Project
-	Baseline string
-	Unmapped []string
+	Project Project
+	// OldFaults says where the base fails.
+	OldFaults string
+	Unmapped  []string
 	// Changed names the files that differ from the base.
 	Changed []string
 }
