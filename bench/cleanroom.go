@@ -34,10 +34,11 @@ func TestSlow(t *testing.T) {
 }
 `
 
-// slowNodeTest works on one core for about eight seconds.
+// slowNodeTest works on one core for about as long. With a new buffer each time, its time would vary by a quarter.
 const slowNodeTest = `const { test } = require("node:test"), { createHash } = require("node:crypto");
 test("slow", () => {
-  for (let i = 0; i < 10000; i++) createHash("sha256").update(Buffer.alloc(1 << 20)).digest();
+  const data = Buffer.alloc(1 << 20);
+  for (let i = 0; i < 10000; i++) createHash("sha256").update(data).digest();
 });
 `
 
